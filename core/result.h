@@ -1,0 +1,27 @@
+// The outcome of asynchronous work, and the clock that it is timed by.
+#pragma once
+
+#include <chrono>
+#include <type_traits>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace tandem {
+
+// A value or an error. Without a value, just a status.
+template <class T = void>
+using Result = std::conditional_t<std::is_void_v<T>, absl::Status, absl::StatusOr<T>>;
+
+inline const absl::Status& StatusOf(const absl::Status& result) { return result; }
+
+template <class T>
+const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+  return result.status();
+}
+
+using Clock = std::chrono::steady_clock;
+using Duration = Clock::duration;
+using TimePoint = Clock::time_point;
+
+}  // namespace tandem

@@ -1,0 +1,27 @@
+"""The pinned conda environments as Bazel repositories, each installed when first needed."""
+
+def _conda_environment_impl(ctx):
+    ctx.watch(Label("//tools:environments/%s.yml" % ctx.attr.environment))
+    created = ctx.execute(
+        ["bash", "-c", '"$0" "$1" >prefix', ctx.path(Label("//tools:environment")), ctx.attr.environment],
+        quiet = False,
+        timeout = 3600,
+    )
+    if created.return_code != 0:
+        fail("could not create the '%s' environment" % ctx.attr.environment)
+    prefix = ctx.read("prefix").strip()
+    ctx.symlink(prefix + "/include", "include")
+    ctx.file("python", '#!/bin/sh\nexec "%s/bin/python" -I -B "$@"\n' % prefix, executable = True)
+    ctx.template("package.bzl", Label("//tools:package.bzl.tpl"), {"{prefix}": prefix})
+    ctx.symlink(Label("//tools:environments/%s.BUILD" % ctx.attr.environment), "BUILD.bazel")
+
+_conda_environment = repository_rule(
+    implementation = _conda_environment_impl,
+    attrs = {"environment": attr.string(mandatory = True)},
+    environ = ["HOME", "TANDEM_CACHE", "XDG_CACHE_HOME"],
+)
+
+def tandem_dependencies():
+    """Declares @libraries and @peers."""
+    _conda_environment(name = "libraries", environment = "libraries")
+    _conda_environment(name = "peers", environment = "peers")
