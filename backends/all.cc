@@ -9,8 +9,8 @@
 namespace tandem {
 
 std::span<const Backend* const> AllBackends() {
-  static constexpr std::array kAll = {&kFifoBackend,   &kStealingBackend, &kTbbBackend,
-                                      &kAsioBackend,   &kSerialBackend,   &kSimBackend,
+  static constexpr std::array kAll = {&kFifoBackend,  &kStealingBackend, &kTbbBackend,
+                                      &kAsioBackend,  &kSerialBackend,   &kSimBackend,
                                       &kInlineBackend};
   return kAll;
 }
@@ -22,9 +22,9 @@ absl::StatusOr<const Backend*> FindBackend(std::string_view name, Role role) {
     if (backend->name == name) return backend;
     choices.push_back(backend->name);
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat("there is no ", role == Role::kCpu ? "CPU" : "I/O", " backend '", name,
-                   "'; choose from ", absl::StrJoin(choices, ", ")));
+  return absl::InvalidArgumentError(absl::StrCat("there is no ", role == Role::kCpu ? "CPU" : "I/O",
+                                                 " backend '", name, "'; choose from ",
+                                                 absl::StrJoin(choices, ", ")));
 }
 
 }  // namespace tandem

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+
 #include "tandem/backends/backend.h"
 
 namespace tandem {

@@ -11,6 +11,7 @@
 #include "boost/asio/executor_work_guard.hpp"
 #include "boost/asio/io_context.hpp"
 #include "boost/asio/post.hpp"
+
 #include "tandem/core/thread.h"
 
 namespace tandem {
@@ -33,7 +34,9 @@ class OwnContextExecutor final : public ContextExecutor {
 
   asio::io_context& context() override { return context_; }
   int capacity() const override { return capacity_; }
-  Capabilities capabilities() const override { return {.starts_in_order = true, .resizable = true}; }
+  Capabilities capabilities() const override {
+    return {.starts_in_order = true, .resizable = true};
+  }
 
   // Starts threads until there are `wanted`, or the capacity. If the system has no more to give,
   // the capacity shrinks to match.

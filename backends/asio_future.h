@@ -20,6 +20,7 @@
 #include "boost/asio/executor_work_guard.hpp"
 #include "boost/asio/post.hpp"
 #include "boost/asio/strand.hpp"
+
 #include "tandem/core/combinators.h"
 #include "tandem/core/future.h"
 #include "tandem/core/stop_token.h"

@@ -1,6 +1,7 @@
 #include "tandem/backends/backend.h"
 
 #include "absl/strings/str_cat.h"
+
 #include "tandem/core/machine.h"
 
 namespace tandem {

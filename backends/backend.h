@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+
 #include "tandem/core/executor.h"
 #include "tandem/core/runtime.h"
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "absl/status/status.h"
+
 #include "tandem/backends/backend.h"
 
 namespace tandem {

@@ -14,7 +14,11 @@ class InOrder final : public internal::LoopPolicy {
 
   absl::Status Idle(std::unique_lock<std::mutex>& lock, std::condition_variable& posted,
                     std::optional<TimePoint> due) override {
-    posted.wait_until(lock, due.value_or(TimePoint::max()));
+    if (due) {
+      posted.wait_until(lock, *due);
+    } else {
+      posted.wait(lock);
+    }
     return absl::OkStatus();
   }
 };

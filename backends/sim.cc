@@ -3,6 +3,7 @@
 #include <random>
 
 #include "absl/strings/str_cat.h"
+
 #include "tandem/backends/internal/caller_loop.h"
 
 namespace tandem {

@@ -8,13 +8,16 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
 #include "oneapi/tbb/global_control.h"
+
 #include "tandem/backends/internal/tbb_enqueue.h"
 
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
 #else
-#define __tsan_acquire(address)  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
-#define __tsan_release(address)  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+#define __tsan_acquire( \
+    address)  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+#define __tsan_release( \
+    address)  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
 #endif
 
 namespace tandem {
@@ -54,7 +57,9 @@ class ArenaExecutor : public Executor {
 
 class OwnArenaExecutor final : public ArenaExecutor {
  public:
-  explicit OwnArenaExecutor(int capacity) : ArenaExecutor(nullptr) { Resize(capacity).IgnoreError(); }
+  explicit OwnArenaExecutor(int capacity) : ArenaExecutor(nullptr) {
+    Resize(capacity).IgnoreError();
+  }
 
   Capabilities capabilities() const override { return {.resizable = true, .may_block = false}; }
 

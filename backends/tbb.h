@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "oneapi/tbb/task_arena.h"
+
 #include "tandem/backends/backend.h"
 
 namespace tandem {
@@ -14,7 +15,8 @@ namespace tandem {
 MadeExecutor MakeTbbExecutor(const ExecutorOptions& options = {});
 
 // Shares the application's arena, which must outlive the executor. It is never resized, and the
-// process's limit is left alone. Its reserved slots run no tasks, though capacity() cannot see them.
+// process's limit is left alone. Its reserved slots run no tasks, though capacity() cannot see
+// them.
 std::shared_ptr<Executor> AdoptTbbArena(tbb::task_arena& arena);
 
 }  // namespace tandem

@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "benchmark/benchmark.h"
+
 #include "tandem/backends/backend.h"
 #include "tandem/scheduler/throttle.h"
 
@@ -21,7 +22,8 @@ using benchmark::State;
 
 void Churn(std::int64_t steps) {
   std::uint64_t x = 1;
-  for (std::int64_t i = 0; i < steps; ++i) benchmark::DoNotOptimize(x = x * 6364136223846793005 + 1);
+  for (std::int64_t i = 0; i < steps; ++i)
+    benchmark::DoNotOptimize(x = x * 6364136223846793005 + 1);
 }
 
 // A fixed amount of work rather than a wait on the clock, which would run on while descheduled.
@@ -92,7 +94,8 @@ void RunWakeUps(State& state, const Backend& backend, Duration gap) {
   std::vector<Duration> delays;
   for ([[maybe_unused]] auto iteration : state) {
     std::this_thread::sleep_for(gap);
-    delays.push_back(pool->Submit([start = Clock::now()] { return Clock::now() - start; }).Wait().value());
+    delays.push_back(
+        pool->Submit([start = Clock::now()] { return Clock::now() - start; }).Wait().value());
   }
   std::ranges::sort(delays);
   for (const int percent : {50, 90, 99}) {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+
 #include "tandem/core/internal/alarm_thread.h"
 #include "tandem/core/internal/timer_queue.h"
 #include "tandem/core/thread.h"
@@ -97,10 +98,10 @@ void Executor::Discard(Task* task, absl::Status why) noexcept {
 
 Future<> Executor::After(Duration delay, const StopToken& stop) {
   if (absl::Status begun = TryBeginWork(1); !begun.ok()) return begun;
-  const TimePoint now = Now();
+  constexpr Duration kLongestDelay = std::chrono::years(100);  // Longer ones overflow the clock.
   Promise<> promise;
   Future<> rang = Transfer(promise.GetFuture());
-  timers_->Add(now + std::clamp(delay, Duration::zero(), TimePoint::max() - now), stop,
+  timers_->Add(Now() + std::clamp(delay, Duration::zero(), kLongestDelay), stop,
                [this, promise = std::move(promise)](absl::Status status) mutable {
                  promise.MarkFinished(std::move(status));
                  work_.End();
@@ -163,7 +164,8 @@ absl::Status Executor::ShutdownTogether(std::initializer_list<Executor*> executo
   AwaitQuiet(executors);
   for (Executor* executor : executors) executor->AdvanceTo(Phase::kClosed);
   AwaitQuiet(executors);  // For tasks that other executors slipped in meanwhile.
-  for (Executor* executor : executors) std::call_once(executor->joined_, &Executor::JoinThreads, executor);
+  for (Executor* executor : executors)
+    std::call_once(executor->joined_, &Executor::JoinThreads, executor);
   return absl::OkStatus();
 }
 

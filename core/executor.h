@@ -22,6 +22,7 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+
 #include "tandem/core/future.h"
 #include "tandem/core/internal/fork.h"
 #include "tandem/core/internal/function_tasks.h"

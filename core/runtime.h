@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+
 #include "tandem/core/executor.h"
 #include "tandem/core/future.h"
 #include "tandem/core/stop_token.h"

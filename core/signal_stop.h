@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "absl/status/status.h"
+
 #include "tandem/core/stop_token.h"
 
 namespace tandem {

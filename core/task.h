@@ -6,6 +6,7 @@
 #pragma once
 
 #include "absl/status/status.h"
+
 #include "tandem/core/internal/atomic.h"
 
 namespace tandem {

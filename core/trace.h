@@ -16,6 +16,7 @@
 #include <iosfwd>
 
 #include "absl/status/status.h"
+
 #include "tandem/core/result.h"
 
 namespace tandem {

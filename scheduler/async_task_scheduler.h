@@ -20,6 +20,7 @@
 #include <utility>
 
 #include "absl/functional/any_invocable.h"
+
 #include "tandem/core/future.h"
 #include "tandem/core/stop_token.h"
 #include "tandem/core/trace.h"

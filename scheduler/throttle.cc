@@ -100,7 +100,9 @@ class Throttle final : public ThrottledAsyncTaskScheduler {
     return std::clamp<std::int64_t>(task.options().cost, 0, capacity_);
   }
 
-  bool CanAdmit(const AsyncTask& task) const { return !paused_ && CostOf(task) <= capacity_ - charged_; }
+  bool CanAdmit(const AsyncTask& task) const {
+    return !paused_ && CostOf(task) <= capacity_ - charged_;
+  }
 
   void GiveBack(std::int64_t charge) {
     std::unique_lock lock(mutex_);

@@ -11,17 +11,27 @@ def _conda_environment_impl(ctx):
         fail("could not create the '%s' environment" % ctx.attr.environment)
     prefix = ctx.read("prefix").strip()
     ctx.symlink(prefix + "/include", "include")
-    ctx.file("python", '#!/bin/sh\nexec "%s/bin/python" -I -B "$@"\n' % prefix, executable = True)
+    for name, path in ctx.attr.links.items():
+        ctx.symlink(prefix + "/" + path, name)
+    ctx.file("python", '#!/bin/sh\nPATH="%s/bin:$PATH" exec python -s -B "$@"\n' % prefix, executable = True)
     ctx.template("package.bzl", Label("//tools:package.bzl.tpl"), {"{prefix}": prefix})
     ctx.symlink(Label("//tools:environments/%s.BUILD" % ctx.attr.environment), "BUILD.bazel")
 
 _conda_environment = repository_rule(
     implementation = _conda_environment_impl,
-    attrs = {"environment": attr.string(mandatory = True)},
+    attrs = {
+        "environment": attr.string(mandatory = True),
+        "links": attr.string_dict(doc = "Paths in the environment, by the names to give them."),
+    },
     environ = ["HOME", "TANDEM_CACHE", "XDG_CACHE_HOME"],
 )
 
 def tandem_dependencies():
-    """Declares @libraries and @peers."""
+    """Declares @libraries, @peers and @python."""
     _conda_environment(name = "libraries", environment = "libraries")
     _conda_environment(name = "peers", environment = "peers")
+    _conda_environment(
+        name = "python",
+        environment = "python",
+        links = {"nanobind": "lib/python3.12/site-packages/nanobind"},
+    )

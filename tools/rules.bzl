@@ -31,3 +31,27 @@ def tandem_test(name, deps, srcs = None, **attributes):
         deps = deps + ["@libraries//:gtest"],
         **attributes
     )
+
+def engine_layer(name, deps, **attributes):
+    """One folder of acero_lite as a library. Its `deps` are what enforce the layering."""
+    tandem_library(
+        name = name,
+        srcs = native.glob(["**/*.cc"], exclude = ["main.cc"]),
+        hdrs = native.glob(["**/*.h"]),
+        # At -O2, GCC vectorises only loops whose length it knows.
+        copts = ["-fvect-cost-model=dynamic"],
+        visibility = ["//:engine_internals"],
+        deps = deps,
+        **attributes
+    )
+
+def python_test(name, data = [], env = {}, **attributes):
+    """Runs NAME.py under pytest, with the oracles installed and $TANDEM naming the command."""
+    native.sh_test(
+        name = name,
+        srcs = ["//tests/support:pytest.sh"],
+        args = ["$(rootpath @peers//:python)", "$(rootpath %s.py)" % name],
+        data = data + [name + ".py", "//:tandem", "//bench:library", "//tests/support:python", "@peers//:python"],
+        env = env | {"TANDEM": "$(rootpath //:tandem)"},
+        **attributes
+    )

@@ -4,6 +4,7 @@
 #include "arrow/util/async_util.h"
 #include "arrow/util/future.h"
 #include "arrow/util/thread_pool.h"
+
 #include "tandem/bench/runtime/workloads.h"
 
 namespace tandem::bench {

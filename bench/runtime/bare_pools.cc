@@ -7,8 +7,9 @@
 #include "oneapi/tbb/global_control.h"
 #include "oneapi/tbb/task_arena.h"
 #include "oneapi/tbb/task_group.h"
-#include "tandem/bench/runtime/workloads.h"
 #include "taskflow/taskflow.hpp"
+
+#include "tandem/bench/runtime/workloads.h"
 
 namespace tandem::bench {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "folly/executors/CPUThreadPoolExecutor.h"
 #include "folly/futures/Future.h"
+
 #include "tandem/bench/runtime/workloads.h"
 
 namespace tandem::bench {

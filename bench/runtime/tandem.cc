@@ -2,6 +2,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+
 #include "tandem/backends/backend.h"
 #include "tandem/bench/runtime/workloads.h"
 #include "tandem/scheduler/throttle.h"

@@ -21,7 +21,8 @@ inline constexpr int kThrottleCapacity = 8;
 // Waits for numbered tasks. They are counted in blocks, so that no one counter is the bottleneck.
 class Tally {
  public:
-  explicit Tally(int tasks) : blocks_(tasks / kTasksPerBlock), open_blocks_(tasks / kTasksPerBlock) {}
+  explicit Tally(int tasks)
+      : blocks_(tasks / kTasksPerBlock), open_blocks_(tasks / kTasksPerBlock) {}
 
   void Mark(int task) {
     if (++blocks_[task / kTasksPerBlock].marked == kTasksPerBlock) open_blocks_.count_down();
@@ -41,11 +42,14 @@ class Tally {
 // Registers NAME, where each call of the function that `prepare` returns performs `items` items.
 template <class Prepare>
 void Register(const std::string& name, int items, Prepare prepare) {
-  benchmark::RegisterBenchmark(name, [=](benchmark::State& state) {
-    auto round = prepare();
-    for ([[maybe_unused]] auto iteration : state) round();
-    state.SetItemsProcessed(state.iterations() * items);
-  })->UseRealTime()->MeasureProcessCPUTime();
+  benchmark::RegisterBenchmark(name,
+                               [=](benchmark::State& state) {
+                                 auto round = prepare();
+                                 for ([[maybe_unused]] auto iteration : state) round();
+                                 state.SetItemsProcessed(state.iterations() * items);
+                               })
+      ->UseRealTime()
+      ->MeasureProcessCPUTime();
 }
 
 // Runs `start(tally, i)` from this thread for every task, and waits until each has marked itself.

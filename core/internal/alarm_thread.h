@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "absl/functional/any_invocable.h"
+
 #include "tandem/core/result.h"
 
 namespace tandem::internal {

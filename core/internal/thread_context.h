@@ -2,6 +2,7 @@
 #pragma once
 
 #include "absl/status/status.h"
+
 #include "tandem/core/task.h"
 
 namespace tandem {

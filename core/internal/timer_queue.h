@@ -14,6 +14,7 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+
 #include "tandem/core/result.h"
 #include "tandem/core/stop_token.h"
 

@@ -13,6 +13,7 @@
 #include "boost/asio/steady_timer.hpp"
 #include "boost/asio/use_awaitable.hpp"
 #include "boost/asio/write.hpp"
+
 #include "tandem/backends/asio_future.h"
 #include "tandem/backends/fifo.h"
 #include "tandem/tests/support/status_matchers.h"

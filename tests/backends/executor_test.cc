@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/synchronization/notification.h"
+
 #include "tandem/core/combinators.h"
 #include "tandem/core/shared_future.h"
 #include "tandem/tests/support/every_backend.h"
@@ -179,7 +180,8 @@ TEST_ON_EVERY_BACKEND(Executor, TimerRunsOnItsExecutorAndNotEarly) {
   Executor& cpu = runtime.cpu();
   const TimePoint start = cpu.Now();
   Future<> distant = cpu.After(Duration::max());
-  EXPECT_THAT(runtime.Wait(cpu.SpawnAfter(2ms, [] { return Executor::Current(); })), IsOkWith(&cpu));
+  EXPECT_THAT(runtime.Wait(cpu.SpawnAfter(2ms, [] { return Executor::Current(); })),
+              IsOkWith(&cpu));
   EXPECT_GE(cpu.Now() - start, 2ms);
   EXPECT_FALSE(distant.ready());
   ASSERT_OK(runtime.Shutdown());

@@ -51,7 +51,8 @@ TEST(Serial, WakesWhenAnotherThreadCompletesTheFuture) {
   Promise<int> promise;
   Future<int> future = promise.GetFuture();
   std::jthread completer;
-  ASSERT_OK(runtime->cpu().Spawn([&] { completer = std::jthread([&] { promise.MarkFinished(1); }); }));
+  ASSERT_OK(
+      runtime->cpu().Spawn([&] { completer = std::jthread([&] { promise.MarkFinished(1); }); }));
   EXPECT_THAT(runtime->Wait(std::move(future)), IsOkWith(1));
 }
 

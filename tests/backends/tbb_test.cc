@@ -1,6 +1,7 @@
 #include "tandem/backends/tbb.h"
 
 #include "oneapi/tbb/global_control.h"
+
 #include "tandem/backends/fifo.h"
 #include "tandem/tests/support/status_matchers.h"
 

@@ -130,7 +130,9 @@ TEST_ON_EVERY_BACKEND(Deadline, ReachesATaskThatOccupiesTheExecutor) {
     while (!stop.stop_requested()) std::this_thread::yield();
     return stop.status();
   };
-  const auto work = [&](const StopToken& stop) { return runtime.cpu().Submit(spin, {.stop = stop}); };
+  const auto work = [&](const StopToken& stop) {
+    return runtime.cpu().Submit(spin, {.stop = stop});
+  };
   EXPECT_THAT(runtime.Wait(WithDeadline(runtime.cpu(), 5ms, work)),
               HasCode(absl::StatusCode::kDeadlineExceeded));
 }
@@ -169,10 +171,12 @@ Future<> ThrowAfter(Future<> start, std::shared_ptr<int> /*held*/) {
 TEST(Coroutine, ExceptionBecomesTheErrorAndTheFrameGoesFirst) {
   Promise<> start;
   auto held = std::make_shared<int>();
-  Future<> future = ThrowAfter(start.GetFuture(), held).Then([] {}, [&](absl::Status error) {
-    EXPECT_EQ(held.use_count(), 1);
-    return error;
-  });
+  Future<> future = ThrowAfter(start.GetFuture(), held)
+                        .Then([] {},
+                              [&](absl::Status error) {
+                                EXPECT_EQ(held.use_count(), 1);
+                                return error;
+                              });
   start.MarkFinished();
   EXPECT_THAT(std::move(future).Wait(), FailsWith("thrown"));
 }

@@ -59,9 +59,10 @@ TEST(Machine, MemoryFollowsTheCgroupLimit) {
   EXPECT_EQ(AvailableMemoryBytes(FakeRoot(
                 {{"proc/self/cgroup", "0::/box"}, {"sys/fs/cgroup/box/memory.max", "1048576"}})),
             1 << 20);
-  EXPECT_EQ(AvailableMemoryBytes(FakeRoot({{"proc/self/cgroup", "3:memory:/"},
-                                           {"sys/fs/cgroup/memory/memory.limit_in_bytes", "4096"}})),
-            4096);
+  EXPECT_EQ(
+      AvailableMemoryBytes(FakeRoot({{"proc/self/cgroup", "3:memory:/"},
+                                     {"sys/fs/cgroup/memory/memory.limit_in_bytes", "4096"}})),
+      4096);
 }
 
 }  // namespace

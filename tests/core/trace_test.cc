@@ -5,6 +5,7 @@
 #include <string>
 
 #include "nlohmann/json.hpp"
+
 #include "tandem/backends/backend.h"
 #include "tandem/scheduler/throttle.h"
 #include "tandem/tests/support/status_matchers.h"
@@ -54,7 +55,8 @@ TEST(Trace, LinksAReadToItsContinuation) {
   const json continuation = FindEvent(trace, "X", "continuation");
   ASSERT_FALSE(read.is_null() || continuation.is_null()) << trace;
   EXPECT_NE(read["tid"], continuation["tid"]);
-  const json tail = FindEvent(trace, [&](const json& e) { return e["ph"] == "s" && Encloses(read, e); });
+  const json tail =
+      FindEvent(trace, [&](const json& e) { return e["ph"] == "s" && Encloses(read, e); });
   const json head =
       FindEvent(trace, [&](const json& e) { return e["ph"] == "f" && Encloses(continuation, e); });
   ASSERT_FALSE(tail.is_null() || head.is_null()) << trace;
@@ -91,7 +93,9 @@ TEST(Trace, DropsAndCountsEventsBeyondItsBudget) {
 }
 
 TEST(Trace, RecordsNothingWhileOff) {
-  { const TraceSpan span("unseen"); }
+  {
+    const TraceSpan span("unseen");
+  }
   ASSERT_OK(StartTracing());
   EXPECT_TRUE(StopAndParse()["traceEvents"].empty());
 }

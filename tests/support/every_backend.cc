@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+
 #include "tandem/backends/backend.h"
 #include "tandem/backends/sim.h"
 

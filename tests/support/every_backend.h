@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "gtest/gtest.h"
+
 #include "tandem/core/runtime.h"
 
 namespace tandem::test {
@@ -28,10 +29,10 @@ void RunOnSmallStack(std::function<void()> body);
 }  // namespace tandem::test
 
 // For tests too slow for the usual number of seeds.
-#define TEST_ON_EVERY_BACKEND_WITH_SEEDS(suite, name, seeds)                     \
-  void suite##name(::tandem::Runtime& runtime);                                  \
-  const bool k##suite##name = ::tandem::test::RegisterOnEveryBackend(            \
-      #suite, #name, __FILE__, __LINE__, seeds, suite##name);                    \
+#define TEST_ON_EVERY_BACKEND_WITH_SEEDS(suite, name, seeds)          \
+  void suite##name(::tandem::Runtime& runtime);                       \
+  const bool k##suite##name = ::tandem::test::RegisterOnEveryBackend( \
+      #suite, #name, __FILE__, __LINE__, seeds, suite##name);         \
   void suite##name(::tandem::Runtime& runtime)
 
 #define TEST_ON_EVERY_BACKEND(suite, name) TEST_ON_EVERY_BACKEND_WITH_SEEDS(suite, name, 2000)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "gmock/gmock.h"
+
 #include "tandem/core/result.h"
 
 namespace tandem::test {

@@ -67,7 +67,10 @@ conda_package(
 conda_package(
     name = "highway",
     headers = ["hwy/**"],
-    libraries = ["hwy"],
+    libraries = [
+        "hwy_contrib",
+        "hwy",
+    ],
 )
 
 conda_package(

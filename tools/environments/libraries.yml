@@ -13,3 +13,5 @@ dependencies:
   - cli11=2
   - libhwy=1
   - nlohmann_json=3
+  # Arrow loads gflags, and so does folly in //bench:runtime. One process can hold only one version.
+  - gflags=2.2

@@ -21,6 +21,8 @@ conda_package(
     headers = [
         "boost/**",
         "double-conversion/**",
+        "ev*.h",
+        "event2/**",
         "fmt/**",
         "folly/**",
         "gflags/**",

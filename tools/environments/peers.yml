@@ -13,3 +13,7 @@ dependencies:
   - folly=2026.01.19
   - fmt=12
   - taskflow=4.0
+  - dask
+  - distributed
+  - matplotlib-base
+  - minio-server

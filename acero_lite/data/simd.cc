@@ -1,0 +1,173 @@
+#include "tandem/acero_lite/data/simd.h"
+
+#include <array>
+#include <bit>
+#include <cstring>
+
+// Highway compiles this file once per instruction set. These few cover today's processors.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "acero_lite/data/simd.cc"
+#include "hwy/foreach_target.h"  // Must come before highway.h.
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tandem::acero_lite::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+void UnpackBits(const std::uint8_t* packed, int width, std::int64_t groups, std::uint32_t* values) {
+  const auto mask = static_cast<std::uint32_t>((std::uint64_t{1} << width) - 1);
+  constexpr int kWidestInFourBytes = 25;  // Wider values can straddle five.
+  if (width > kWidestInFourBytes) {
+    for (std::int64_t i = 0; i < 8 * groups; ++i) {
+      std::uint64_t window = 0;
+      std::memcpy(&window, packed + i * width / 8, sizeof(window));
+      values[i] = static_cast<std::uint32_t>(window >> (i * width % 8)) & mask;
+    }
+    return;
+  }
+  // Each half of a group is one load. A shuffle gives every lane the four bytes that hold its
+  // value.
+  const hn::Full128<std::uint8_t> bytes;
+  const hn::Full128<std::uint32_t> lanes;
+  const int second_half = 4 * width / 8;
+  std::array<std::uint32_t, 8> sources{};
+  std::array<std::uint32_t, 8> shifts{};
+  for (int i = 0; i < 8; ++i) {
+    const int first_byte = i * width / 8 - (i < 4 ? 0 : second_half);
+    sources[i] = 0x03020100 + 0x01010101 * first_byte;
+    shifts[i] = i * width % 8;
+  }
+  const auto low_sources = hn::LoadU(lanes, sources.data());
+  const auto high_sources = hn::LoadU(lanes, sources.data() + 4);
+  const auto low_shifts = hn::LoadU(lanes, shifts.data());
+  const auto high_shifts = hn::LoadU(lanes, shifts.data() + 4);
+  const auto masks = hn::Set(lanes, mask);
+  for (; groups > 0; --groups, packed += width, values += 8) {
+    const auto low = hn::TableLookupBytes(hn::LoadU(bytes, packed), low_sources);
+    const auto high = hn::TableLookupBytes(hn::LoadU(bytes, packed + second_half), high_sources);
+    hn::StoreU(hn::And(hn::Shr(low, low_shifts), masks), lanes, values);
+    hn::StoreU(hn::And(hn::Shr(high, high_shifts), masks), lanes, values + 4);
+  }
+}
+
+std::uint32_t Max(const std::uint32_t* values, std::int64_t count) {
+  const hn::ScalableTag<std::uint32_t> lanes;
+  const auto step = static_cast<std::int64_t>(hn::Lanes(lanes));
+  auto largest = hn::Zero(lanes);
+  std::int64_t i = 0;
+  for (; i + step <= count; i += step) largest = hn::Max(largest, hn::LoadU(lanes, values + i));
+  return hn::ReduceMax(lanes, hn::Max(largest, hn::LoadN(lanes, values + i, count - i)));
+}
+
+std::int64_t SelectByVerdict(const std::int32_t* codes, std::int64_t count,
+                             const std::int32_t* verdicts, std::int32_t* rows) {
+  const hn::CappedTag<std::int32_t, 16> lanes;
+  const auto step = static_cast<std::int32_t>(hn::Lanes(lanes));
+  std::int64_t selected = 0;
+  std::int32_t row = 0;
+  for (auto here = hn::Iota(lanes, 0); row + step <= count; row += step) {
+    const auto verdict = hn::GatherIndex(lanes, verdicts, hn::LoadU(lanes, codes + row));
+    selected += hn::CompressStore(here, hn::MaskFromVec(verdict), lanes, rows + selected);
+    here = hn::Add(here, hn::Set(lanes, step));
+  }
+  for (; row < count; ++row) {
+    rows[selected] = row;
+    selected -= verdicts[codes[row]];
+  }
+  return selected;
+}
+
+void FindBytes(const char* text, std::int64_t blocks, char wanted, std::uint64_t* bits) {
+  const hn::CappedTag<std::uint8_t, 64> lanes;
+  const auto needle = hn::Set(lanes, static_cast<std::uint8_t>(wanted));
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(text);
+  for (std::int64_t block = 0; block < blocks; ++block, bytes += 64) {
+    std::uint64_t word = 0;
+    for (std::size_t i = 0; i < 64; i += hn::Lanes(lanes)) {
+      word |= hn::BitsFromMask(lanes, hn::Eq(hn::LoadU(lanes, bytes + i), needle)) << i;
+    }
+    bits[block] = word;
+  }
+}
+
+std::int64_t ListBits(const std::uint64_t* bits, std::int64_t words, std::int32_t* positions) {
+  std::int32_t* out = positions;
+  for (std::int32_t index = 0; index < words; ++index) {
+    std::uint64_t word = bits[index];
+    std::int32_t* const end = out + std::popcount(word);
+    // Writing a fixed number at a time, whether or not they are set, avoids a branch per bit.
+    for (; out < end; out += 6) {
+#pragma GCC unroll 6
+      for (int i = 0; i < 6; ++i, word &= word - 1) out[i] = 64 * index + std::countr_zero(word);
+    }
+    out = end;
+  }
+  return out - positions;
+}
+
+std::int64_t CountBits(const std::uint64_t* bits, std::int64_t words) {
+  std::int64_t count = 0;
+  for (std::int64_t i = 0; i < words; ++i) count += std::popcount(bits[i]);
+  return count;
+}
+
+void RankKeys(const RankedSet& ranked, const std::uint64_t* keys, std::int64_t count,
+              std::uint32_t* ranks) {
+  const RankedSet set = ranked;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const bool in_range = keys[i] - set.base < set.size;
+    const std::uint64_t value = in_range ? keys[i] - set.base : 0;
+    const std::uint64_t up_to_here = set.bits[value / 64] << (63 - value % 64);
+    const auto is_member = static_cast<std::uint32_t>(up_to_here >> 63) & (in_range ? 1 : 0);
+    ranks[i] = (set.ranks[value / 64] + std::popcount(up_to_here)) & -is_member;
+  }
+}
+
+}  // namespace tandem::acero_lite::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tandem::acero_lite::simd {
+
+HWY_EXPORT(UnpackBits);
+HWY_EXPORT(Max);
+HWY_EXPORT(SelectByVerdict);
+HWY_EXPORT(FindBytes);
+HWY_EXPORT(ListBits);
+HWY_EXPORT(CountBits);
+HWY_EXPORT(RankKeys);
+
+void UnpackBits(const std::uint8_t* packed, int width, std::int64_t groups, std::uint32_t* values) {
+  HWY_DYNAMIC_DISPATCH(UnpackBits)(packed, width, groups, values);
+}
+
+std::uint32_t Max(const std::uint32_t* values, std::int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(Max)(values, count);
+}
+
+std::int64_t SelectByVerdict(const std::int32_t* codes, std::int64_t count,
+                             const std::int32_t* verdicts, std::int32_t* rows) {
+  return HWY_DYNAMIC_DISPATCH(SelectByVerdict)(codes, count, verdicts, rows);
+}
+
+void FindBytes(const char* text, std::int64_t blocks, char wanted, std::uint64_t* bits) {
+  HWY_DYNAMIC_DISPATCH(FindBytes)(text, blocks, wanted, bits);
+}
+
+std::int64_t ListBits(const std::uint64_t* bits, std::int64_t words, std::int32_t* positions) {
+  return HWY_DYNAMIC_DISPATCH(ListBits)(bits, words, positions);
+}
+
+std::int64_t CountBits(const std::uint64_t* bits, std::int64_t words) {
+  return HWY_DYNAMIC_DISPATCH(CountBits)(bits, words);
+}
+
+void RankKeys(const RankedSet& set, const std::uint64_t* keys, std::int64_t count,
+              std::uint32_t* ranks) {
+  HWY_DYNAMIC_DISPATCH(RankKeys)(set, keys, count, ranks);
+}
+
+}  // namespace tandem::acero_lite::simd
+#endif

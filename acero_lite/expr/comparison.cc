@@ -1,0 +1,145 @@
+// Predicates that Arrow evaluates, and that can also be judged from a column's bounds.
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "arrow/array/array_base.h"
+#include "arrow/array/util.h"
+#include "arrow/compute/api_scalar.h"
+
+#include "tandem/acero_lite/data/gather.h"
+#include "tandem/acero_lite/expr/operators.h"
+
+namespace tandem::acero_lite {
+namespace {
+
+namespace cp = arrow::compute;
+
+using Judge = std::function<Outcomes(const ColumnFacts&)>;
+
+class JudgedPredicate final : public BoundExpr {
+ public:
+  JudgedPredicate(BoundPtr predicate, Judge judge)
+      : BoundExpr(arrow::boolean(), {std::move(predicate)}, {}), judge_(std::move(judge)) {}
+
+  Outcomes Possible(FactsOf facts) const override { return judge_(facts(columns()[0])); }
+
+ private:
+  StatusOr<Column> Compute(const Rows& rows) const override { return args()[0]->Evaluate(rows); }
+
+  Judge judge_;
+};
+
+// `judge` applies only if `subject` is a column as it stands.
+StatusOr<BoundPtr> Judged(StatusOr<BoundPtr> predicate, const BoundExpr& subject, Judge judge) {
+  if (!predicate.ok() || !subject.column()) return predicate;
+  return std::make_shared<JudgedPredicate>(*std::move(predicate), std::move(judge));
+}
+
+// For `column op value`.
+Outcomes JudgeComparison(Comparison op, const std::optional<Ordinal>& value,
+                         const ColumnFacts& facts) {
+  if (!facts.may_be_value) return {false, false};
+  if (!value) return {};
+  const bool below = !facts.min || *facts.min < *value;
+  const bool above = !facts.max || *facts.max > *value;
+  const bool equal = (!facts.min || *facts.min <= *value) && (!facts.max || *facts.max >= *value);
+  const bool unordered = std::holds_alternative<double>(*value);  // Bounds say nothing of NaN.
+  switch (op) {
+    case Comparison::kEqual:
+      return {equal, below || above || unordered};
+    case Comparison::kNotEqual:
+      return {below || above || unordered, equal};
+    case Comparison::kLess:
+      return {below, equal || above || unordered};
+    case Comparison::kLessOrEqual:
+      return {below || equal, above || unordered};
+    case Comparison::kGreater:
+      return {above, equal || below || unordered};
+    default:
+      return {above || equal, below || unordered};
+  }
+}
+
+Comparison Mirrored(Comparison op) {
+  constexpr std::array kMirrors = {Comparison::kEqual,   Comparison::kNotEqual,
+                                   Comparison::kGreater, Comparison::kGreaterOrEqual,
+                                   Comparison::kLess,    Comparison::kLessOrEqual};
+  return kMirrors[static_cast<int>(op)];
+}
+
+// One look-up in a hash set, for choices that are all constants and none null.
+StatusOr<BoundPtr> MakeSetLookup(const BoundPtr& value, std::span<const BoundPtr> choices) {
+  std::vector<Batch> members;
+  std::vector<std::optional<Ordinal>> ordinals;
+  for (const BoundPtr& choice : choices) {
+    members.push_back({{choice->constant()->value()}, 1});
+    ordinals.push_back(OrdinalOf(*choice->constant()->value(), 0));
+  }
+  TANDEM_ASSIGN_OR_RETURN(const Batch set, Concatenate(members, arrow::default_memory_pool()));
+  auto options = std::make_shared<cp::SetLookupOptions>(set.columns[0].data(),
+                                                        cp::SetLookupOptions::EMIT_NULL);
+  return Judged(MakeKernelCall("is_in", {value}, std::move(options), {}), *value,
+                [ordinals](const ColumnFacts& facts) {
+                  Outcomes outcomes{false, true};
+                  for (const std::optional<Ordinal>& ordinal : ordinals) {
+                    const Outcomes one = JudgeComparison(Comparison::kEqual, ordinal, facts);
+                    outcomes = {outcomes.may_be_true || one.may_be_true,
+                                outcomes.may_be_false && one.may_be_false};
+                  }
+                  return outcomes;
+                });
+}
+
+}  // namespace
+
+StatusOr<BoundPtr> MakeComparison(Comparison op, BoundPtr left, BoundPtr right) {
+  constexpr std::array kKernels = {"equal",      "not_equal", "less",
+                                   "less_equal", "greater",   "greater_equal"};
+  if (left->constant() != nullptr && right->constant() == nullptr) {
+    std::swap(left, right);
+    op = Mirrored(op);
+  }
+  Args args = {std::move(left), std::move(right)};
+  TANDEM_RETURN_IF_ERROR(Unify(args));
+  if (args[0]->type()->id() == arrow::Type::NA) return MakeNull(arrow::boolean());
+  if (args[0]->type()->id() == arrow::Type::BOOL && op > Comparison::kNotEqual) {
+    for (BoundPtr& arg : args) {  // Arrow does not order booleans.
+      TANDEM_ASSIGN_OR_RETURN(arg, MakeCast(arg, arrow::uint8()));
+    }
+  }
+  StatusOr<BoundPtr> compared = MakeKernelCall(kKernels[static_cast<int>(op)], args, nullptr, {});
+  if (args[1]->constant() == nullptr) return compared;
+  return Judged(std::move(compared), *args[0],
+                std::bind_front(JudgeComparison, op, OrdinalOf(*args[1]->constant()->value(), 0)));
+}
+
+StatusOr<BoundPtr> MakeIn(Args value_and_choices) {
+  TANDEM_RETURN_IF_ERROR(Unify(value_and_choices));
+  const BoundPtr& value = value_and_choices[0];
+  // A hash set would tell -0.0 from 0.0, and find NaN.
+  const bool hashable = !IsFloating(*value->type()) && value_and_choices.size() > 3;
+  Args members;
+  Args terms;
+  for (const BoundPtr& choice : std::span(value_and_choices).subspan(1)) {
+    if (hashable && choice->constant() != nullptr && !choice->constant()->is_null()) {
+      members.push_back(choice);
+    } else {
+      TANDEM_ASSIGN_OR_RETURN(terms.emplace_back(),
+                              MakeComparison(Comparison::kEqual, value, choice));
+    }
+  }
+  if (!members.empty()) {
+    TANDEM_ASSIGN_OR_RETURN(terms.emplace_back(), MakeSetLookup(value, members));
+  }
+  return MakeOr(std::move(terms));
+}
+
+StatusOr<BoundPtr> MakeIsNull(BoundPtr value) {
+  return Judged(
+      MakeKernelCall("is_null", {value}, nullptr, {}), *value,
+      [](const ColumnFacts& facts) { return Outcomes{facts.may_be_null, facts.may_be_value}; });
+}
+
+}  // namespace tandem::acero_lite

@@ -1,0 +1,176 @@
+// AND, OR, NOT, COALESCE and CASE.
+
+#include <algorithm>
+
+#include "arrow/compute/exec.h"
+#include "arrow/datum.h"
+#include "arrow/util/bit_util.h"
+#include "arrow/util/bitmap_ops.h"
+
+#include "tandem/acero_lite/data/gather.h"
+#include "tandem/acero_lite/expr/operators.h"
+
+namespace tandem::acero_lite {
+namespace {
+
+StatusOr<ArrayPtr> CallKernel(const char* name, const std::vector<arrow::Datum>& args, Pool* pool) {
+  arrow::compute::ExecContext context(pool);
+  TANDEM_ASSIGN_OR_RETURN(const arrow::Datum result,
+                          arrow::compute::CallFunction(name, args, &context));
+  return result.array();
+}
+
+bool Is(bool wanted, const arrow::ArrayData& booleans, std::int64_t row) {
+  return booleans.IsValid(row) &&
+         arrow::bit_util::GetBit(booleans.buffers[1]->data(), booleans.offset + row) == wanted;
+}
+
+// Evaluates `expr` for at least the rows that `matters(row)`. If it can fail, for those alone.
+StatusOr<ArrayPtr> EvaluateWhere(const BoundExpr& expr, const Rows& rows,
+                                 absl::FunctionRef<bool(std::int64_t)> matters) {
+  if (!expr.traits().may_fail) return expr.EvaluatePlain(rows);
+  PodVector<std::int32_t> chosen(rows.pool);
+  PodVector<std::int32_t> places(rows.pool, rows.size(), 0);
+  BufferPtr validity = MakeBitmap(rows.size(), rows.pool, [&](std::int64_t row) {
+    if (!matters(row)) return false;
+    places[row] = static_cast<std::int32_t>(chosen.size());
+    chosen.push_back(static_cast<std::int32_t>(row));
+    return true;
+  });
+  if (chosen.size() == rows.size()) return expr.EvaluatePlain(rows);
+  Batch subset{.rows = chosen.size(), .position = rows.batch.position};
+  for (const ColumnId id : expr.columns()) {
+    TANDEM_ASSIGN_OR_RETURN(subset.columns.emplace_back(), Take(rows[id], chosen, rows.pool));
+  }
+  TANDEM_ASSIGN_OR_RETURN(const ArrayPtr values,
+                          expr.EvaluatePlain({subset, Layout(expr.columns()), rows.pool}));
+  return TakeOrNull(values, MakeFlat(arrow::int32(), std::move(places), std::move(validity)),
+                    rows.pool);
+}
+
+// Combines its arguments from left to right, until a row's result is settled.
+class Chain final : public BoundExpr {
+ public:
+  enum class Kind { kAnd, kOr, kCoalesce };
+
+  Chain(Kind kind, const Args& args) : BoundExpr(args[0]->type(), args, {}), kind_(kind) {}
+
+  Outcomes Possible(FactsOf facts) const override {
+    if (kind_ == Kind::kCoalesce) return {};
+    Outcomes all{true, true};
+    Outcomes any{false, false};
+    for (const BoundPtr& arg : args()) {
+      const Outcomes one = arg->Possible(facts);
+      all = {all.may_be_true && one.may_be_true, all.may_be_false && one.may_be_false};
+      any = {any.may_be_true || one.may_be_true, any.may_be_false || one.may_be_false};
+    }
+    return kind_ == Kind::kAnd ? Outcomes{all.may_be_true, any.may_be_false}
+                               : Outcomes{any.may_be_true, all.may_be_false};
+  }
+
+ private:
+  StatusOr<Column> Compute(const Rows& rows) const override {
+    const char* kernel = kind_ == Kind::kAnd  ? "and_kleene"
+                         : kind_ == Kind::kOr ? "or_kleene"
+                                              : "coalesce";
+    TANDEM_ASSIGN_OR_RETURN(ArrayPtr result, args()[0]->EvaluatePlain(rows));
+    const auto is_open = [&](std::int64_t row) {
+      return kind_ == Kind::kCoalesce ? result->IsNull(row) : !Is(kind_ == Kind::kOr, *result, row);
+    };
+    for (const BoundPtr& arg : std::span(args()).subspan(1)) {
+      TANDEM_ASSIGN_OR_RETURN(const ArrayPtr next, EvaluateWhere(*arg, rows, is_open));
+      TANDEM_ASSIGN_OR_RETURN(result, CallKernel(kernel, {result, next}, rows.pool));
+    }
+    return Column(std::move(result));
+  }
+
+  Kind kind_;
+};
+
+class Negation final : public BoundExpr {
+ public:
+  explicit Negation(BoundPtr value) : BoundExpr(arrow::boolean(), {std::move(value)}, {}) {}
+
+  Outcomes Possible(FactsOf facts) const override {
+    const Outcomes inner = args()[0]->Possible(facts);
+    return {inner.may_be_false, inner.may_be_true};
+  }
+
+ private:
+  StatusOr<Column> Compute(const Rows& rows) const override {
+    TANDEM_ASSIGN_OR_RETURN(const ArrayPtr value, args()[0]->EvaluatePlain(rows));
+    return CallKernel("invert", {value}, rows.pool);
+  }
+};
+
+// Its arguments are pairs of a test and a value, and a last value.
+class Case final : public BoundExpr {
+ public:
+  explicit Case(const Args& args) : BoundExpr(args.back()->type(), args, {}) {}
+
+ private:
+  StatusOr<Column> Compute(const Rows& rows) const override {
+    const auto last = static_cast<std::uint32_t>(args().size() / 2);
+    PodVector<RowRef> picks(rows.pool, rows.size());
+    for (std::uint32_t row = 0; row < rows.size(); ++row) picks[row] = {.row = row, .batch = last};
+    std::vector<Batch> values;
+    for (std::uint32_t branch = 0; branch <= last; ++branch) {
+      const std::size_t first_arg = std::size_t{2} * branch;
+      if (branch < last) {
+        const auto is_open = [&](std::int64_t row) { return picks[row].batch == last; };
+        TANDEM_ASSIGN_OR_RETURN(const ArrayPtr test,
+                                EvaluateWhere(*args()[first_arg], rows, is_open));
+        for (const std::int32_t row : TrueRows(test, rows.pool))
+          picks[row].batch = std::min(picks[row].batch, branch);
+      }
+      const BoundExpr& value = *args()[branch < last ? first_arg + 1 : first_arg];
+      const auto is_picked = [&](std::int64_t row) { return picks[row].batch == branch; };
+      TANDEM_ASSIGN_OR_RETURN(ArrayPtr picked, EvaluateWhere(value, rows, is_picked));
+      values.push_back({{std::move(picked)}, rows.size()});
+    }
+    TANDEM_ASSIGN_OR_RETURN(const Gatherer gatherer, Gatherer::Make(values, rows.pool));
+    return gatherer.Gather(0, picks);
+  }
+};
+
+StatusOr<BoundPtr> MakeConnective(Chain::Kind kind, Args terms) {
+  for (BoundPtr& term : terms) {
+    TANDEM_ASSIGN_OR_RETURN(term, AsPredicate(term));
+  }
+  return terms.size() == 1 ? terms[0] : Fold(std::make_shared<Chain>(kind, terms));
+}
+
+}  // namespace
+
+StatusOr<BoundPtr> MakeAnd(Args terms) {
+  return MakeConnective(Chain::Kind::kAnd, std::move(terms));
+}
+StatusOr<BoundPtr> MakeOr(Args terms) { return MakeConnective(Chain::Kind::kOr, std::move(terms)); }
+
+StatusOr<BoundPtr> MakeNot(BoundPtr value) {
+  TANDEM_ASSIGN_OR_RETURN(value, AsPredicate(std::move(value)));
+  return Fold(std::make_shared<Negation>(std::move(value)));
+}
+
+StatusOr<BoundPtr> MakeCoalesce(Args values) {
+  TANDEM_RETURN_IF_ERROR(Unify(values));
+  return Fold(std::make_shared<Chain>(Chain::Kind::kCoalesce, values));
+}
+
+StatusOr<BoundPtr> MakeCase(Args branches) {
+  if (branches.size() % 2 == 0) {
+    TANDEM_ASSIGN_OR_RETURN(branches.emplace_back(), MakeNull(arrow::null()));
+  }
+  const auto is_value = [&](std::size_t i) { return i % 2 == 1 || i + 1 == branches.size(); };
+  Args values;
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    if (is_value(i)) values.push_back(branches[i]);
+  }
+  TANDEM_RETURN_IF_ERROR(Unify(values));
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    TANDEM_ASSIGN_OR_RETURN(branches[i], is_value(i) ? values[i / 2] : AsPredicate(branches[i]));
+  }
+  return Fold(std::make_shared<Case>(branches));
+}
+
+}  // namespace tandem::acero_lite

@@ -1,0 +1,66 @@
+// Decodes one column chunk of the commonest kind: not nested, and plain or dictionary-encoded.
+// Unlike Arrow's reader it keeps codes as codes, copies only the selected rows, and does not even
+// decompress a page that is skipped whole.
+//
+// Failure: may also throw what libparquet throws.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "parquet/column_page.h"
+#include "parquet/column_reader.h"
+#include "parquet/metadata.h"
+
+#include "tandem/acero_lite/formats/parquet/plain_decoder.h"
+#include "tandem/acero_lite/formats/parquet/rle_decoder.h"
+
+namespace tandem::acero_lite {
+
+class FlatDecoder {
+ public:
+  static bool Supports(const parquet::ColumnDescriptor& column,
+                       const parquet::ColumnChunkMetaData& chunk, const arrow::DataType& type);
+
+  FlatDecoder(const parquet::ColumnDescriptor& column, TypePtr type,
+              std::unique_ptr<parquet::PageReader> pages, std::int64_t chunk_rows, Pool* pool);
+  FlatDecoder(const FlatDecoder&) = delete;
+  FlatDecoder& operator=(const FlatDecoder&) = delete;
+
+  // The longest value in the dictionary, which a chunk's stored size does not show. Call it first.
+  StatusOr<std::int64_t> LongestCodedBytes();
+
+  // The selected rows of the `count` from row `first`. Rows are read in order, and gaps are
+  // skipped.
+  StatusOr<Column> Read(std::int64_t first, std::int64_t count, Selection selection);
+
+ private:
+  Status NextPage();
+  Status StartDictionary(const parquet::DictionaryPage& page);
+  Status StartDataPage(const parquet::DataPage& page);
+  StatusOr<std::span<const std::uint8_t>> StartLevels(const parquet::DataPage& page);
+
+  // These stay within the current page.
+  StatusOr<Column> ReadRows(std::int64_t count, Selection selection);
+  StatusOr<Column> ReadValues(std::int64_t count, Selection picks, BufferPtr validity);
+
+  const bool optional_;
+  const TypePtr type_;
+  const std::int64_t chunk_rows_;
+  Pool* const pool_;
+  std::unique_ptr<parquet::PageReader> pages_;
+  DictionaryPtr dictionary_;
+
+  std::int64_t row_ = 0;     // The next to be decoded.
+  std::int64_t wanted_ = 0;  // Pages that end by this row are passed over.
+  std::shared_ptr<parquet::Page> page_;
+  std::int64_t page_rows_left_ = 0;
+  bool page_has_codes_ = false;
+  bool page_may_have_nulls_ = false;
+  parquet::LevelDecoder levels_;
+  RleDecoder codes_;
+  PlainDecoder plain_;
+};
+
+}  // namespace tandem::acero_lite

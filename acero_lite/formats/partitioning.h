@@ -1,0 +1,37 @@
+// Hive partitioning: directories named key=value, and the manifest that records the keys' types.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tandem/acero_lite/data/batch.h"
+
+namespace tandem::acero_lite {
+
+struct Partitions {
+  SchemaPtr schema;
+  Batch values;  // A row per file. A key that a file's path lacks is null.
+};
+
+// `paths` are relative to the dataset. Keys that `known` does not type are BIGINT or DATE if all
+// their values are spelled just as those types print, and otherwise text. Its keys are there even
+// if no path has them, when `complete`.
+StatusOr<Partitions> ParsePartitions(std::span<const std::string_view> paths,
+                                     const arrow::Schema& known, bool complete, Pool* pool);
+
+// One level of a path. Whatever the text, it is a single visible name that reads back the same.
+std::string PartitionDirectory(std::string_view key, std::optional<std::string_view> value);
+
+// Whether values of this working type survive being written into a path.
+bool IsPartitionType(const arrow::DataType& type);
+
+// Of a type that IsPartitionType. Null stays null.
+StatusOr<ArrayPtr> PartitionTexts(const Column& values, Pool* pool);
+
+std::string FormatManifest(const arrow::Schema& keys);
+StatusOr<SchemaPtr> ParseManifest(std::string_view text);
+
+}  // namespace tandem::acero_lite

@@ -1,0 +1,186 @@
+// One JSON object per line, parsed by Arrow. A unit is a block of whole lines.
+
+#include <numeric>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "arrow/array/array_nested.h"
+#include "arrow/chunked_array.h"
+#include "arrow/json/chunked_builder.h"
+#include "arrow/json/converter.h"
+#include "arrow/json/options.h"
+#include "arrow/json/parser.h"
+#include "arrow/record_batch.h"
+#include "arrow/util/task_group.h"
+
+#include "tandem/acero_lite/data/exchange.h"
+#include "tandem/acero_lite/formats/file_format.h"
+#include "tandem/acero_lite/formats/text/text_reader.h"
+
+namespace tandem::acero_lite {
+namespace {
+
+using arrow::json::UnexpectedFieldBehavior;
+
+constexpr std::int64_t kSampleBytes = kMiB;
+constexpr int kMaxNesting = 64;
+
+std::int64_t EndOfLastLine(std::string_view text) {
+  return static_cast<std::int64_t>(text.rfind('\n') + 1);
+}
+
+// Arrow's parser and builders recurse once per level.
+Status CheckNesting(const TextBlock& block) {
+  for (const std::string_view line : absl::StrSplit(block.view(), '\n')) {
+    int depth = 0;
+    bool in_string = false;
+    for (std::size_t i = 0; line.size() > kMaxNesting && i < line.size(); ++i) {
+      const char character = line[i];
+      if (in_string && character == '\\') ++i;
+      in_string ^= character == '"';
+      if (in_string) continue;
+      depth += static_cast<int>(character == '[' || character == '{') -
+               static_cast<int>(character == ']' || character == '}');
+      if (depth > kMaxNesting)
+        return block.Error(line.data() - block.text.data(), "the value nests more than 64 deep");
+    }
+    if (depth > 0)
+      return block.Error(line.data() - block.text.data(),
+                         "the value does not end on its line, as JSON lines must");
+  }
+  return absl::OkStatus();
+}
+
+StatusOr<RecordBatchPtr> Parse(std::string_view text, const arrow::json::ParseOptions& options,
+                               Pool* pool) {
+  std::unique_ptr<arrow::json::BlockParser> parser;
+  TANDEM_RETURN_IF_ERROR(arrow::json::BlockParser::Make(pool, options, &parser));
+  TANDEM_RETURN_IF_ERROR(parser->Parse(std::make_shared<arrow::Buffer>(text)));
+  std::shared_ptr<arrow::Array> parsed;
+  TANDEM_RETURN_IF_ERROR(parser->Finish(&parsed));
+  const bool infers = options.unexpected_field_behavior == UnexpectedFieldBehavior::InferType;
+  std::shared_ptr<arrow::json::ChunkedArrayBuilder> builder;
+  TANDEM_RETURN_IF_ERROR(arrow::json::MakeChunkedArrayBuilder(
+      arrow::internal::TaskGroup::MakeSerial(), pool,
+      infers ? arrow::json::GetPromotionGraph() : nullptr,
+      arrow::struct_(options.explicit_schema->fields()), &builder));
+  builder->Insert(0, arrow::field("", parsed->type()), parsed);
+  std::shared_ptr<arrow::ChunkedArray> objects;
+  TANDEM_RETURN_IF_ERROR(builder->Finish(&objects));
+  const arrow::ArrayData& data = *objects->chunk(0)->data();
+  return arrow::RecordBatch::Make(arrow::schema(data.type->fields()), data.length, data.child_data);
+}
+
+// Arrow does not say which line it failed on, so that is found by halving.
+StatusOr<RecordBatchPtr> ParseBlock(const TextBlock& block,
+                                    const arrow::json::ParseOptions& options, Pool* pool) {
+  TANDEM_RETURN_IF_ERROR(block.CheckUtf8());
+  TANDEM_RETURN_IF_ERROR(CheckNesting(block));
+  const std::string_view text = block.view();
+  StatusOr<RecordBatchPtr> batch = Parse(text, options, pool);
+  if (batch.ok()) return batch;
+  std::size_t good = 0;  // The lines before this offset parse, and those before `bad` do not.
+  for (std::size_t bad = text.size(); text.find('\n', good) + 1 < bad;) {
+    std::size_t middle = text.rfind('\n', (good + bad) / 2 - 1) + 1;
+    if (middle <= good) middle = text.find('\n', good) + 1;
+    (Parse(text.substr(0, middle), options, pool).ok() ? good : bad) = middle;
+  }
+  const std::string_view message = batch.status().message();
+  return block.Error(
+      static_cast<std::int64_t>(good),
+      absl::StrCat(message.substr(0, message.rfind(" in row ")),
+                   "; if the line is right, set the type with json(..., types => {name: "
+                   "'DOUBLE'}), or infer from more, with sample => '256MiB'"));
+}
+
+class JsonScanner final : public FileScanner {
+ public:
+  JsonScanner(InputFile& file, const TextOptions& options, SchemaPtr schema)
+      : context_(file.context()),
+        reader_(file, InputFile::Pass::kLast, options.encoding),
+        schema_(std::move(schema)) {}
+
+  SchemaPtr schema() const override { return schema_; }
+
+  Status Select(std::vector<int> columns) override {
+    arrow::FieldVector fields;
+    bool whole = std::ssize(columns) == schema_->num_fields();
+    for (const int column : columns)
+      whole |= arrow::is_nested(fields.emplace_back(schema_->field(column))->type()->id());
+    // A member that the sample did not have is an error where it would otherwise go missing.
+    options_.explicit_schema = whole ? schema_ : arrow::schema(std::move(fields));
+    options_.unexpected_field_behavior =
+        whole ? UnexpectedFieldBehavior::Error : UnexpectedFieldBehavior::Ignore;
+    if (!whole) std::iota(columns.begin(), columns.end(), 0);
+    columns_ = std::move(columns);
+    return absl::OkStatus();
+  }
+
+  Future<std::optional<ScanUnit>> Next() override {
+    TANDEM_CO_ASSIGN_OR_RETURN(std::optional<TextBlock> block,
+                               co_await reader_.Next(TextBlockBytes(context_), EndOfLastLine));
+    if (!block) co_return std::optional<ScanUnit>();
+    ScanUnit unit{.held_bytes = 3 * block->text.size(), .file_bytes = block->text.size()};
+    unit.load = [this, block = *std::move(block)]() -> Future<UnitReaderPtr> {
+      TANDEM_ASSIGN_OR_RETURN(RecordBatchPtr batch, ParseBlock(block, options_, context_.pool()));
+      TANDEM_ASSIGN_OR_RETURN(batch, batch->SelectColumns(columns_));
+      return MakeBatchUnitReader([batch]() mutable { return std::move(batch); }, context_);
+    };
+    co_return std::optional(std::move(unit));
+  }
+
+ private:
+  QueryContext& context_;
+  TextReader reader_;
+  SchemaPtr schema_;
+  arrow::json::ParseOptions options_;
+  std::vector<int> columns_;
+};
+
+class JsonFormat final : public FileFormat {
+ public:
+  explicit JsonFormat(TextOptions options) : options_(std::move(options)) {}
+
+  Future<FileSummary> Inspect(InputFilePtr file) const override {
+    TextReader reader(*file, InputFile::Pass::kPeek, options_.encoding);
+    TANDEM_CO_ASSIGN_OR_RETURN(
+        const std::optional<TextBlock> sample,
+        co_await reader.Next(options_.sample_bytes.value_or(kSampleBytes), EndOfLastLine));
+    arrow::FieldVector declared;
+    for (const auto& [name, type] : options_.types) declared.push_back(arrow::field(name, type));
+    FileSummary summary{.schema = arrow::schema(declared), .details = std::make_shared<bool>()};
+    if (!sample) co_return summary;
+    if (absl::StripLeadingAsciiWhitespace(sample->view()).starts_with('[')) {
+      co_return DataError("this is a JSON array, not JSON lines; convert it with: jq -c '.[]'");
+    }
+    arrow::json::ParseOptions options;
+    options.explicit_schema = summary.schema;
+    TANDEM_CO_ASSIGN_OR_RETURN(const RecordBatchPtr batch,
+                               ParseBlock(*sample, options, file->context().pool()));
+    summary.schema = batch->schema()->RemoveMetadata();
+    co_return summary;
+  }
+
+  Future<FileScannerPtr> Open(InputFilePtr file, std::shared_ptr<const void> /*details*/,
+                              SchemaPtr dataset) const override {
+    return FileScannerPtr(std::make_unique<JsonScanner>(*file, options_, std::move(dataset)));
+  }
+
+ private:
+  TextOptions options_;
+};
+
+}  // namespace
+
+StatusOr<FileFormatPtr> MakeJsonFormat(const FormatOptions& options) {
+  TextOptions parsed;
+  for (const auto& [name, values] : options) {
+    TANDEM_ASSIGN_OR_RETURN(const bool known, parsed.TryParse(name, values));
+    if (!known)
+      return UsageError("json has no option '", name,
+                        "'; it takes types, encoding, sample and schema");
+  }
+  return std::make_shared<JsonFormat>(std::move(parsed));
+}
+
+}  // namespace tandem::acero_lite

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string_view>
+
+namespace tandem::acero_lite {
+
+inline constexpr std::string_view kVersion = "0.1.0";
+
+}  // namespace tandem::acero_lite

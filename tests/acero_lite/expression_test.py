@@ -1,0 +1,125 @@
+"""What expressions and stages mean, where no other engine can be the judge."""
+
+import datetime as dt
+import math
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support.command import query, refusal
+
+BIGGEST = 2**63 - 1
+UTC = dt.UTC
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    path = tmp_path_factory.mktemp("values") / "values.parquet"
+    columns = {
+        "n": [0, 2, 2],
+        "Big": [BIGGEST] * 3,
+        "f": [math.nan, -0.0, 0.0],
+        "d": pa.array([Decimal("1.10"), Decimal("-2.55"), None], pa.decimal128(5, 2)),
+        "s": ["12", "x", None],
+        "at": pa.array([dt.datetime(2026, 3, 28, 12, tzinfo=UTC)] * 3, pa.timestamp("us", "Europe/Berlin")),
+        "point": [{"x": 1, "tags": ["a"]}, None, {"x": 3, "tags": []}],
+    }
+    pq.write_table(pa.table(columns), path)
+    return f"FROM '{path}'"
+
+
+VALUES = {
+    "d * 0.2": [Decimal("0.220"), Decimal("-0.510"), None],
+    "n * 0.2": [0.0, 0.4, 0.4],
+    "n / 4": [0.0, 0.5, 0.5],
+    "round(d, 1)": [Decimal("1.1"), Decimal("-2.6"), None],
+    "f = f": [False, True, True],
+    "f IN (0.0, 1.0, 2.0, 3.0)": [False, True, True],
+    "n IN (0, 5, 6, NULL)": [True, None, None],
+    "CASE WHEN n != 0 THEN 4 // n END": [None, 2, 2],
+    "n = 0 OR 4 / n > 1": [True, True, True],
+    "TRY_CAST(s AS INT)": [12, None, None],
+    "TRY_CAST(big AS INT)": [None] * 3,
+    "point.x": [1, None, 3],
+    "utf8_capitalize(s)": ["12", "X", None],
+    "regexp_matches(s, '^[0-9]+$')": [True, False, None],
+    "DATE '2026-01-31' + INTERVAL 1 MONTH": [dt.date(2026, 2, 28)] * 3,
+    "DATE '2026-03-01' - DATE '2026-02-01'": [28] * 3,
+    "DATE '2026-03-01' > '2026-02-28'": [True] * 3,
+    "strptime('03/04/2026', '%d/%m/%Y')": [dt.datetime(2026, 4, 3)] * 3,
+    # Clocks go forward that night, so a day later is 23 hours later.
+    "\"at\" + INTERVAL 1 DAY": [dt.datetime(2026, 3, 29, 11, tzinfo=UTC)] * 3,
+    "\"at\" AT TIME ZONE 'Asia/Tokyo'": [dt.datetime(2026, 3, 28, 21)] * 3,
+    "date_trunc('day', \"at\")": [dt.datetime(2026, 3, 27, 23, tzinfo=UTC)] * 3,
+    "EXTRACT(hour FROM \"at\")": [13] * 3,
+    "\"at\" = TIMESTAMP '2026-03-28 14:00:00+02:00'": [True] * 3,
+    "\"at\" = '2026-03-28 13:00:00'": [True] * 3,
+}
+
+
+def test_values(source):
+    result = query(f"{source} |> SELECT {', '.join(VALUES)}")
+    assert dict(zip(VALUES, (column.to_pylist() for column in result.columns), strict=True)) == VALUES
+
+
+@pytest.mark.parametrize(
+    ("stages", "expected"),
+    [
+        ("WHERE n != 0 AND 4 / n > 1 |> SELECT n", [2, 2]),
+        ("WHERE n != 0 |> EXTEND 4 // n AS q |> WHERE q > 1 |> SELECT q", [2, 2]),
+        ("AGGREGATE avg(big)", [float(BIGGEST)]),
+        ("AGGREGATE count(*) AS c GROUP BY f |> ORDER BY f |> SELECT c", [2, 1]),
+        ("AGGREGATE approx_quantile(n, 0.25)", [1.0]),
+        ("AGGREGATE last(point.x)", [3]),
+        ("WHERE false |> AGGREGATE sum(n)", [None]),
+        ("SET n = n + 1 |> RENAME n AS m |> DROP s |> SELECT M", [1, 3, 3]),
+        ("AS a |> JOIN ({source}) AS b USING (f) |> AGGREGATE count(*)", [4]),
+        ("FULL JOIN ({source} |> SELECT n + 2 AS n) USING (n) |> SELECT n |> ORDER BY 1", [0, 2, 2, 4, 4]),
+        ("SELECT n |> CROSS JOIN ({source} |> SELECT point) |> ORDER BY point.x DESC |> LIMIT 1 |> SELECT point", [{"x": 3, "tags": []}]),
+    ],
+)
+def test_stages(source, stages, expected):
+    assert query(f"{source} |> {stages.format(source=source)}").column(0).to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "stages", "message"),
+    [
+        (1, "SELECT big + 1", "overflow"),
+        (1, "AGGREGATE sum(big)", "overflow"),
+        (1, "SELECT CAST(big AS DECIMAL(38, 0)) * big * 100", "overflow"),
+        (1, "SELECT 1 / n", "division by zero"),
+        (1, "SELECT 1 % n", "division by zero"),
+        (1, "SELECT CAST(big AS INT)", "9223372036854775807"),
+        (1, "SELECT CAST(s AS INT)", "'x'"),
+        (1, "SELECT strptime('31/02/2026', '%d/%m/%Y')", "not a date that exists"),
+        (2, "WHERE bog > 1", "did you mean 'Big'?"),
+        (2, "SELECT lowr(s)", "did you mean 'lower'?"),
+        (2, "WHERE s > 1", "do not mix"),
+        (2, "WHERE n", "must be BOOLEAN"),
+        (2, "SELECT sum(n)", "AGGREGATE"),
+        (2, "AGGREGATE n", "GROUP BY"),
+        (2, "ORDER BY point", "cannot be compared"),
+        (2, "SELECT DATE '2026-13-01'", "2026-13-01"),
+        (2, "JOIN ({source}) ON n = n", "ambiguous"),
+        (2, "SELECT " + "(" * 200 + "1" + ")" * 200, "limit of 100"),
+        (2, "SELECT 1" + " + n" * 600, "limit of 500"),
+        (2, " |> ".join(["WHERE true"] * 1001), "limit of 1000"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_errors(source, code, stages, message):
+    assert message in refusal(code, f"{source} |> {stages.format(source=source)}")
+
+
+def test_error_points_at_its_place(source):
+    assert refusal(2, f"{source}\n|> WHERE n >> 1").endswith("(line 2, column 13)\n  |> WHERE n >> 1\n              ^\n")
+    assert "|> SELECT" in refusal(2, "SELECT a FROM 'x.csv'")
+
+
+def test_quantiles_are_close(tmp_path):
+    pq.write_table(pa.table({"x": [i * 7919 % 100_000 for i in range(100_000)]}), tmp_path / "x.parquet", row_group_size=9000)
+    result = query(f"FROM '{tmp_path}/x.parquet' |> AGGREGATE approx_quantile(x, 0.99), approx_median(x)")
+    assert [column[0].as_py() for column in result.columns] == pytest.approx([99_000, 50_000], abs=300)

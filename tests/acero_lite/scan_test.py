@@ -1,0 +1,188 @@
+"""Datasets, Parquet, Arrow and JSON lines."""
+
+import datetime
+import gzip
+import os
+import random
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support import random_tables
+from tests.support.command import assert_same, query, query_with_stats, refusal, run, succeed
+
+CORPUS = os.environ.get("TANDEM_CORPUS")
+
+
+def put(path, table, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(table), path, **options)
+
+
+def ipc_bytes(table, new=pa.ipc.new_stream, **options):
+    sink = pa.BufferOutputStream()
+    with new(sink, table.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
+        writer.write_table(table, max_chunksize=1000)
+    return sink.getvalue().to_pybytes()
+
+
+@pytest.mark.skipif(not CORPUS, reason="set TANDEM_CORPUS to a folder of other programs' files")
+def test_other_programs_files_read_as_arrow_reads_them():
+    files = [*Path(CORPUS).glob("*/*.parquet"), *Path(CORPUS).glob("*/*.arrow")]
+    assert files
+    for file in files:
+        expected = pq.ParquetFile(file).read() if file.suffix == ".parquet" else pa.ipc.open_file(file).read_all()
+        actual = query(f"FROM '{file}'")
+        assert actual.schema.equals(expected.schema), file
+        for i in range(expected.num_columns):
+            a, e = actual.column(i), expected.column(i)
+            assert a.equals(e) or repr(a.to_pylist()) == repr(e.to_pylist()), (file, i)
+
+
+@pytest.mark.parametrize("seed", random_tables.seeds(30))
+def test_fast_decoding_and_skipping_give_the_librarys_rows(tmp_path, seed):
+    rng = random.Random(seed)
+    table = random_tables.table(rng, rng.choice([1, 2000, 9000]), nan=True)
+    put(tmp_path / "t.parquet", table, **random_tables.writer_options(rng))
+    batches = ["--batch-rows", rng.choice([13, 500, 4096])]
+    assert_same(query(f"FROM '{tmp_path}'", *batches), table, ordered=True)
+    # The limit keeps each filter out of the scan, so that it sees every row.
+    branches = [f"FROM '{tmp_path}' {{0}} |> WHERE {random_tables.predicate(rng)} |> EXTEND {i} AS k" for i in range(8)]
+    pipeline = f"FROM ({branches[0]}) |> UNION ALL {', '.join(f'({b})' for b in branches[1:])} |> ORDER BY k, id"
+    expected = query(pipeline.format("|> LIMIT 999999"), "--stress", "library")
+    assert_same(query(pipeline.format(""), *batches), expected, ordered=True, context=pipeline)
+
+
+@pytest.mark.parametrize("seed", random_tables.seeds(40))
+def test_damaged_files_never_crash(tmp_path, seed):
+    rng = random.Random(seed)
+    table = random_tables.table(rng, 300)
+    path = tmp_path / ["t.parquet", "t.parquet", "t.parquet", "t.arrow"][seed % 4]
+    if path.suffix == ".parquet":
+        put(path, table, **(random_tables.writer_options(rng) | {"compression": "none"}))
+    else:
+        path.write_bytes(ipc_bytes(table, pa.ipc.new_file))
+    damaged = bytearray(path.read_bytes())
+    for _ in range(rng.choice([1, 5, 30])):
+        damaged[rng.randrange(len(damaged))] = rng.choice([0, 255, rng.randrange(256)])
+    path.write_bytes(damaged)
+    done = run("query", f"FROM '{path}'", "--format", "arrow")
+    assert done.returncode == 0 or (done.returncode in (1, 2) and done.stderr.startswith(b"tandem: ")), done.stderr
+
+
+def test_statistics_skip_row_groups_and_a_limit_reads_only_what_it_needs(tmp_path):
+    for i in range(12):
+        put(tmp_path / f"part-{i}.parquet", {"x": range(100 * i, 100 * i + 100)}, row_group_size=50)
+    rows, stats = query_with_stats(f"FROM '{tmp_path}' |> WHERE x BETWEEN 240 AND 260")
+    assert (len(rows), stats["row_groups_read"], stats["row_groups_skipped"]) == (21, 2, 22)
+    rows, stats = query_with_stats(f"FROM '{tmp_path}' |> LIMIT 10 OFFSET 245")
+    assert (rows["x"].to_pylist(), stats["row_groups_read"]) == (list(range(245, 255)), 6)
+    _, stats = query_with_stats(f"FROM '{tmp_path}' |> JOIN (FROM '{tmp_path}/part-3.parquet') USING (x)")
+    assert stats["row_groups_skipped"] == 22
+    _, stats = query_with_stats(f"FROM '{tmp_path}' |> ORDER BY x |> LIMIT 3", "--cpu", "serial")
+    assert stats["row_groups_skipped"] > 12
+
+
+def test_wrong_or_missing_statistics_do_not_lose_rows(tmp_path):
+    put(tmp_path / "t.parquet", {"x": [1_000_001, 7_000_007], "s": ["key-a1", "key-b2"]}, compression="none")
+    good = (tmp_path / "t.parquet").read_bytes()
+    split = len(good) - 8 - int.from_bytes(good[-8:-4], "little")
+    footer = good[split:].replace((1_000_001).to_bytes(8, "little"), (9_000_009).to_bytes(8, "little"))
+    (tmp_path / "t.parquet").write_bytes(good[:split] + footer)
+    assert len(query(f"FROM '{tmp_path}' |> WHERE x = 1000001")) == 1
+
+
+def test_nearby_columns_share_a_request(tmp_path):
+    put(tmp_path / "t.parquet", {f"c{i}": range(100) for i in range(6)})
+    assert query_with_stats(f"FROM '{tmp_path}' |> SELECT c0, c2, c5")[1]["read_requests"] == 2
+
+
+def test_bad_files_are_named_with_their_cause(tmp_path):
+    put(tmp_path / "good.parquet", {"x": range(1000)}, write_page_checksum=True, compression="none")
+    good = (tmp_path / "good.parquet").read_bytes()
+    stream = ipc_bytes(pa.table({"x": range(5000)}))
+    cases = {
+        "cut.parquet": (good[:-30], "truncated"),
+        "text.parquet": (b"a,b\n1,2\n3,4\n5,6\n", "not a Parquet file"),
+        "empty.parquet": (b"", "empty"),
+        "flipped.parquet": (good[:500] + b"\xff" + good[501:], "CRC"),
+        "cut.arrows": (stream[:-8], "truncated"),
+        "cut.csv.gz": (gzip.compress(b"x\n" + b"1\n" * 9000)[:-12], "truncated"),
+        "cut.jsonl": (b'{"x": 1}\n{"x": 2}\n{"x": ', "line 3"),
+        "deep.jsonl": (b'{"x":' + b"[" * 5000 + b"]" * 5000 + b"}\n", "nests"),
+    }
+    for name, (content, cause) in cases.items():
+        (tmp_path / name).write_bytes(content)
+        message = refusal(1, f"FROM '{tmp_path / name}'")
+        assert name in message and cause in message
+    assert "no such file" in refusal(1, f"FROM '{tmp_path}/missing.parquet'")
+    assert "different formats" in refusal(1, f"FROM '{tmp_path}'")
+
+
+def test_files_come_in_natural_order_without_hidden_ones(tmp_path):
+    for name in ["part-10", "part-2", "sub/part-1", "_staging/part-3", ".part-4"]:
+        put(tmp_path / f"{name}.parquet", {"name": [name]})
+    (tmp_path / "README.md").write_text("About this data.")
+    assert query(f"FROM '{tmp_path}'")["name"].to_pylist() == ["part-2", "part-10", "sub/part-1"]
+    assert query("FROM '*.parquet' |> SELECT _file", cwd=tmp_path)[0].to_pylist() == ["part-2.parquet", "part-10.parquet"]
+    assert len(query(f"FROM '{tmp_path}/**/part-1*'")) == 2
+
+
+def test_partitions_are_typed_and_skipped_ones_never_opened(tmp_path):
+    for directory in ["day=2026-01-01/code=04", "day=2026-01-01/code=4", "day=__HIVE_DEFAULT_PARTITION__/code=a%2Fb"]:
+        put(tmp_path / directory / "f.parquet", {"code": ["inside"], "x": [1]})
+    (tmp_path / "day=2025-01-01").mkdir()
+    (tmp_path / "day=2025-01-01/f.parquet").write_text("not Parquet")
+    rows, stats = query_with_stats(f"FROM '{tmp_path}' |> WHERE x = 1 AND (year(day) = 2026 OR day IS NULL)")
+    day = datetime.date(2026, 1, 1)
+    assert rows.to_pydict() == {"code": ["04", "4", "a/b"], "x": [1, 1, 1], "day": [day, day, None]}
+    assert stats["files_opened"] == 3
+
+
+def test_schema_is_the_union_of_the_files(tmp_path):
+    put(tmp_path / "a.parquet", {"x": pa.array([1], pa.int32()), "old": ["o"]})
+    put(tmp_path / "b.parquet", {"new": [True], "x": [2**40]})
+    assert query(f"FROM '{tmp_path}'").to_pydict() == {"x": [1, 2**40], "old": ["o", None], "new": [None, True]}
+    assert "'new'" in refusal(1, f"FROM parquet('{tmp_path}', schema => 'first')")
+    assert b"int64" in succeed("schema", tmp_path)
+    put(tmp_path / "c.parquet", {"old": [1]})
+    message = refusal(1, f"FROM '{tmp_path}'")
+    assert all(part in message for part in ("'old'", "a.parquet", "c.parquet"))
+
+
+@pytest.mark.parametrize(("marker", "name"), [("_delta_log/0.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg"), (".hoodie/x", "Hudi")])
+def test_table_formats_are_refused(tmp_path, marker, name):
+    put(tmp_path / "k=1/f.parquet", {"x": [1]})
+    (tmp_path / marker).parent.mkdir()
+    (tmp_path / marker).write_text("{}")
+    for path in ("", "/*/*.parquet"):
+        assert name in refusal(1, f"FROM '{tmp_path}{path}'")
+
+
+@pytest.mark.parametrize("files", [1, 3])
+def test_shards_are_disjoint_and_complete(tmp_path, files):
+    for i in range(files):
+        put(tmp_path / f"{i}.parquet", {"x": range(100 * i, 100 * i + 100)}, row_group_size=10)
+    shares = [query(f"FROM '{tmp_path}'", "--shard", f"{i}/3")["x"].to_pylist() for i in range(3)]
+    assert all(shares) and sorted(sum(shares, [])) == list(range(100 * files))
+
+
+def test_arrow_files_streams_and_standard_input(tmp_path):
+    table = pa.table({"x": range(5000), "s": pc.dictionary_encode(["a", "b"] * 2500), "v": pa.array(["v"] * 5000, pa.string_view())})
+    (tmp_path / "t.arrow").write_bytes(ipc_bytes(table, pa.ipc.new_file, compression="zstd"))
+    assert query(f"FROM '{tmp_path}/t.arrow'").equals(table)
+    assert query("FROM '-'", stdin=ipc_bytes(table)).equals(table)
+    assert query(f"FROM '{tmp_path}/t.arrow' |> WHERE s = 'b' |> SELECT v, x |> LIMIT 1").to_pylist() == [{"v": "v", "x": 1}]
+
+
+def test_json_lines(tmp_path):
+    lines = b"".join(b'{"x": %d, "o": {"l": [1.5]}}\n' % i for i in range(60_000))
+    (tmp_path / "t.jsonl.gz").write_bytes(gzip.compress(lines))
+    rows = query(f"FROM '{tmp_path}/t.jsonl.gz'")
+    assert rows["x"].to_pylist() == list(range(60_000)) and rows["o"][0].as_py() == {"l": [1.5]}
+    (tmp_path / "late.jsonl").write_bytes(lines + b'{"x": 1, "late": 2}\n')
+    assert "line 60001" in refusal(1, f"FROM '{tmp_path}/late.jsonl'", "--format", "jsonl")
+    assert query(f"FROM json('{tmp_path}/late.jsonl', sample => '8MiB') |> AGGREGATE sum(late)")[0][0].as_py() == 2
