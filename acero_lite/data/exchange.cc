@@ -1,5 +1,7 @@
 #include "tandem/acero_lite/data/exchange.h"
 
+#include <numeric>
+
 #include "arrow/array/array_base.h"
 #include "arrow/array/util.h"
 #include "arrow/compute/cast.h"
@@ -66,6 +68,19 @@ StatusOr<Column> Convert(const ArrayPtr& array, const TypePtr& working, Pool* po
   }
 }
 
+StatusOr<ArrayPtr> Encode(const ArrayPtr& plain, Pool* pool) {
+  if (!arrow::is_nested(*plain->type)) return CallKernel("dictionary_encode", plain, pool);
+  // Arrow cannot hash nested values, so each row gets an entry of its own.
+  PodVector<std::int32_t> codes(pool, plain->length);
+  std::iota(codes.begin(), codes.end(), 0);
+  const Validity valid(*plain);
+  const ArrayPtr encoded =
+      MakeFlat(arrow::int32(), std::move(codes),
+               MakeBitmap(plain->length, pool, [&](std::int64_t row) { return valid[row]; }));
+  encoded->dictionary = plain;
+  return encoded;
+}
+
 StatusOr<ArrayPtr> ExportDictionary(Column column, const TypePtr& type, Pool* pool) {
   const auto& declared = static_cast<const arrow::DictionaryType&>(*type);
   // Narrow indices may not reach all of a dictionary that has repeats or unused values.
@@ -75,7 +90,7 @@ StatusOr<ArrayPtr> ExportDictionary(Column column, const TypePtr& type, Pool* po
   ArrayPtr values = reachable ? column.dictionary()->values() : nullptr;
   if (!reachable) {
     TANDEM_ASSIGN_OR_RETURN(const ArrayPtr plain, Flatten(column, pool));
-    TANDEM_ASSIGN_OR_RETURN(const ArrayPtr encoded, CallKernel("dictionary_encode", plain, pool));
+    TANDEM_ASSIGN_OR_RETURN(const ArrayPtr encoded, Encode(plain, pool));
     codes = Retyped(*encoded, arrow::int32(), nullptr);
     values = encoded->dictionary;
   }

@@ -156,7 +156,10 @@ StatusOr<BoundPtr> CastTextToZoned(const BoundPtr& text, const TypePtr& type) {
                                          std::make_shared<cp::MatchSubstringOptions>(
                                              R"([T ]\d.*(Z|[+-]\d\d(:?\d\d)?)$)")));
   TANDEM_ASSIGN_OR_RETURN(const BoundPtr local, CastBy(arrow::timestamp(unit), text, type));
-  return MakeCase({has_offset, Apply(CastWithArrow, text, type), local});
+  const BoundPtr absolute = Apply(CastWithArrow, text, type);
+  if (const auto* known = has_offset->constant())  // So that the result is a constant too.
+    return known->scalar()->Equals(arrow::BooleanScalar(true)) ? absolute : local;
+  return MakeCase({has_offset, absolute, local});
 }
 
 StatusOr<BoundPtr> CastText(BoundPtr text, const TypePtr& type) {

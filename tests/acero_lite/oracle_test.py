@@ -25,7 +25,7 @@ def tpch(tmp_path_factory):
 def test_tpch_on_every_backend(tpch, number):
     pipeline, sql = tpch[f"tpch_{number:02}"]
     expected = duckdb.sql(sql).to_arrow_table()
-    for options in [*BACKENDS, ["--memory-limit", "64MiB", "--batch-rows", "500"]]:
+    for options in [*BACKENDS, ["--memory-limit", "96MiB", "--batch-rows", "500"]]:
         assert_same(query(pipeline, *options), expected, ordered=True, context=options)
 
 

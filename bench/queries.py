@@ -1,0 +1,98 @@
+"""Times Tandem beside Acero, DuckDB and Polars, and checks that their answers agree."""
+
+import argparse
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bench import contests, data, report, shapes, slow_store, tpch_data, tpch_queries
+from bench.answers import difference
+from bench.cases import Case, standard_cases
+from bench.contests import Contest
+
+Suite = Iterator[tuple[str, Contest]]
+
+
+def generate(root: Path, name: str, write: Callable[[Path], None]) -> None:
+    stamp = root / f".{name}.done"
+    if not stamp.exists():
+        print(f"Generating the {name} data in {root}", file=sys.stderr)
+        root.mkdir(parents=True, exist_ok=True)
+        write(root)
+        stamp.touch()
+
+
+def standard(root: Path) -> Suite:
+    yield from ((name, contests.reading(case)) for name, case in standard_cases(root).items())
+    yield "repartition", contests.repartition(root / "remote", root / "out", "l_shipmode")
+
+
+def writing(root: Path) -> Suite:
+    yield "one_file", contests.one_file(root / "remote", root / "out")
+    yield "csv_to_parquet", contests.one_file(root / "lineitem.csv", root / "out")
+
+
+def partitions(root: Path) -> Suite:
+    yield "1024_partitions", contests.many_partitions(root / "remote", root / "out")
+
+
+def other_shapes(root: Path) -> Suite:
+    generate(root, "shapes", shapes.write_all)
+    yield from ((name, contests.reading(case)) for name, case in shapes.cases(root).items())
+
+
+def tpch(root: Path) -> Suite:
+    generate(root / "tpch", "tpch", lambda path: tpch_data.write(path, 1))
+    yield from ((name, contests.reading(Case(*texts))) for name, texts in tpch_queries.queries(root / "tpch").items())
+
+
+def s3(root: Path) -> Suite:
+    with slow_store.serving(root / "remote", delay=0.03):
+        yield "200_files_at_30_ms", slow_store.contest()
+
+
+SUITES = {"standard": standard, "shapes": other_shapes, "tpch": tpch, "writing": writing, "partitions": partitions, "s3": s3}
+
+
+def measure(contest: Contest, runs: int) -> dict[str, float]:
+    """Median seconds. The engines take turns, so that a noisy machine treats them alike."""
+    expected = None
+    for engine, run in contest.runs.items():  # Which also warms the caches.
+        contest.prepare()
+        answer = contest.answer(run())
+        expected = answer if expected is None else expected
+        if answer is not expected and (found := difference(expected, answer)):
+            raise AssertionError(f"Tandem disagrees with {engine}: {found}")
+    seconds: dict[str, list[float]] = {engine: [] for engine in contest.runs}
+    for _ in range(runs):
+        for engine, run in contest.runs.items():
+            contest.prepare()
+            start = time.perf_counter()
+            result = run()
+            seconds[engine].append(time.perf_counter() - start)
+            del result
+    return {engine: statistics.median(times) for engine, times in seconds.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="an absolute path for the generated data (3 GB), which is reused")
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
+    parser.add_argument("--cases", default="", help="a regular expression")
+    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--chart", type=Path, help="where to draw the standard cases")
+    arguments = parser.parse_args()
+    generate(arguments.data, "standard", data.write_all)
+    for title in arguments.suites:
+        timings = {name: measure(contest, arguments.runs) for name, contest in SUITES[title](arguments.data) if re.search(arguments.cases, name)}
+        if timings:
+            print(f"## {title}\n\n{report.table(timings)}", flush=True)
+        if title == "standard" and arguments.chart:
+            report.chart(timings, arguments.chart)
+
+
+if __name__ == "__main__":
+    main()
