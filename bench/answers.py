@@ -13,7 +13,10 @@ def difference(actual: Any, expected: Any, *, ordered: bool = False) -> str | No
         return f"the shape is {actual.shape}, not {expected.shape}"
     names = [f"c{i}" for i in range(actual.num_columns)]
     actual = pa.table([_plain(column) for column in actual.columns], names)
-    expected = pa.table([_as(_plain(e), a.type) for e, a in zip(expected.columns, actual.columns, strict=True)], names)
+    expected = pa.table(
+        [_as(_plain(e), a.type) for e, a in zip(expected.columns, actual.columns, strict=True)],
+        names,
+    )
     if not ordered:
         actual, expected = _sorted(actual), _sorted(expected)
     for index, (a, e) in enumerate(zip(actual.columns, expected.columns, strict=True)):
@@ -34,8 +37,16 @@ def _as(column: Any, kind: Any) -> Any:
 
 def _sorted(table: Any) -> Any:
     # Floats go last and coarsely, so that their rounding does not decide the order.
-    exact = [c for c in table.columns if not pa.types.is_floating(c.type) and not pa.types.is_nested(c.type)]
-    floats = [pc.add(c.cast(pa.float32(), safe=False), 0) for c in table.columns if pa.types.is_floating(c.type)]
+    exact = [
+        c
+        for c in table.columns
+        if not pa.types.is_floating(c.type) and not pa.types.is_nested(c.type)
+    ]
+    floats = [
+        pc.add(c.cast(pa.float32(), safe=False), 0)
+        for c in table.columns
+        if pa.types.is_floating(c.type)
+    ]
     keys = pa.table({str(i): key for i, key in enumerate(exact + floats)})
     return table.take(pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]))
 
@@ -44,4 +55,6 @@ def _close(a: Any, e: Any) -> bool:
     if not pa.types.is_floating(a.type):
         return bool(a.equals(e))
     same_nulls = a.is_null().equals(e.is_null())
-    return bool(same_nulls and np.allclose(a.to_numpy(), e.to_numpy(), rtol=1e-9, atol=1e-9, equal_nan=True))
+    return bool(
+        same_nulls and np.allclose(a.to_numpy(), e.to_numpy(), rtol=1e-9, atol=1e-9, equal_nan=True)
+    )

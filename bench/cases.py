@@ -24,18 +24,25 @@ class Case:
 
 def scan(path: Path, columns: Sequence[str], where: Any = None) -> Any:
     dataset = ds.dataset(path, format="csv" if path.suffix == ".csv" else "parquet")
-    node = acero.Declaration("scan", acero.ScanNodeOptions(dataset, columns=list(columns), filter=where))
+    node = acero.Declaration(
+        "scan", acero.ScanNodeOptions(dataset, columns=list(columns), filter=where)
+    )
     if where is not None:
         node = acero.Declaration("filter", acero.FilterNodeOptions(where), [node])
     return project(node, {name: f(name) for name in columns})
 
 
 def project(node: Any, values: dict[str, Any]) -> Any:
-    return acero.Declaration("project", acero.ProjectNodeOptions(list(values.values()), list(values)), [node])
+    return acero.Declaration(
+        "project", acero.ProjectNodeOptions(list(values.values()), list(values)), [node]
+    )
 
 
 def aggregate(node: Any, values: Sequence[tuple[str, str]], keys: Sequence[str] = ()) -> Any:
-    specs = [(column, f"hash_{name}" if keys else name, None, f"{name}_{column}") for name, column in values]
+    specs = [
+        (column, f"hash_{name}" if keys else name, None, f"{name}_{column}")
+        for name, column in values
+    ]
     return acero.Declaration("aggregate", acero.AggregateNodeOptions(specs, list(keys)), [node])
 
 
@@ -57,7 +64,9 @@ def q6(path: Path) -> Case:
 
     def plan() -> Any:
         rows = scan(path, ["l_extendedprice", "l_discount"], test(f))
-        return aggregate(project(rows, {"x": f("l_extendedprice") * f("l_discount")}), [("sum", "x")])
+        return aggregate(
+            project(rows, {"x": f("l_extendedprice") * f("l_discount")}), [("sum", "x")]
+        )
 
     return Case(
         f"FROM '{path}' |> WHERE {where} |> AGGREGATE sum(l_extendedprice * l_discount)",
@@ -77,16 +86,34 @@ def q1(path: Path) -> Case:
 
     def sums(column: Any, one: Any) -> dict[str, Any]:
         net = column("l_extendedprice") * (one - column("l_discount"))
-        return {"q": column("l_quantity"), "p": column("l_extendedprice"), "n": net, "g": net * (one + column("l_tax"))}
+        return {
+            "q": column("l_quantity"),
+            "p": column("l_extendedprice"),
+            "n": net,
+            "g": net * (one + column("l_tax")),
+        }
 
     def plan() -> Any:
-        rows = scan(path, [*keys, "l_quantity", "l_extendedprice", "l_discount", "l_tax"], f("l_shipdate") <= date(1998, 9, 2))
-        rows = project(rows, {key: f(key) for key in keys} | sums(f, pc.scalar(1.0)) | {"d": f("l_discount")})
-        return aggregate(rows, [*(("sum", name) for name in "qpng"), ("mean", "d"), ("count", "q")], keys)
+        rows = scan(
+            path,
+            [*keys, "l_quantity", "l_extendedprice", "l_discount", "l_tax"],
+            f("l_shipdate") <= date(1998, 9, 2),
+        )
+        rows = project(
+            rows, {key: f(key) for key in keys} | sums(f, pc.scalar(1.0)) | {"d": f("l_discount")}
+        )
+        return aggregate(
+            rows, [*(("sum", name) for name in "qpng"), ("mean", "d"), ("count", "q")], keys
+        )
 
     def frame() -> Any:
         totals = [value.sum().alias(name) for name, value in sums(c, 1).items()]
-        return lazy(path).filter(c("l_shipdate") <= date(1998, 9, 2)).group_by(keys).agg(*totals, c("l_discount").mean(), pl.len())
+        return (
+            lazy(path)
+            .filter(c("l_shipdate") <= date(1998, 9, 2))
+            .group_by(keys)
+            .agg(*totals, c("l_discount").mean(), pl.len())
+        )
 
     return Case(
         f"FROM '{path}' |> WHERE l_shipdate <= '1998-09-02' |> AGGREGATE {values} GROUP BY {by}",
@@ -109,15 +136,27 @@ def join(lineitem: Path, orders: Path) -> Case:
     where = "l_shipdate > '1995-03-15' AND o_orderdate < '1996-03-15'"
 
     def plan() -> Any:
-        lines = scan(lineitem, ["l_orderkey", "l_extendedprice"], f("l_shipdate") > date(1995, 3, 15))
-        heads = scan(orders, ["o_orderkey", "o_orderpriority"], f("o_orderdate") < date(1996, 3, 15))
-        joined = acero.Declaration("hashjoin", acero.HashJoinNodeOptions("inner", "l_orderkey", "o_orderkey"), [lines, heads])
+        lines = scan(
+            lineitem, ["l_orderkey", "l_extendedprice"], f("l_shipdate") > date(1995, 3, 15)
+        )
+        heads = scan(
+            orders, ["o_orderkey", "o_orderpriority"], f("o_orderdate") < date(1996, 3, 15)
+        )
+        joined = acero.Declaration(
+            "hashjoin",
+            acero.HashJoinNodeOptions("inner", "l_orderkey", "o_orderkey"),
+            [lines, heads],
+        )
         return aggregate(joined, [("sum", "l_extendedprice")], ["o_orderpriority"])
 
     def frame() -> Any:
         lines = lazy(lineitem).filter(c("l_shipdate") > date(1995, 3, 15))
         heads = lazy(orders).filter(c("o_orderdate") < date(1996, 3, 15))
-        return lines.join(heads, left_on="l_orderkey", right_on="o_orderkey").group_by("o_orderpriority").agg(c("l_extendedprice").sum())
+        return (
+            lines.join(heads, left_on="l_orderkey", right_on="o_orderkey")
+            .group_by("o_orderpriority")
+            .agg(c("l_extendedprice").sum())
+        )
 
     return Case(
         f"FROM '{lineitem}' |> JOIN '{orders}' ON l_orderkey = o_orderkey |> WHERE {where} |> AGGREGATE sum(l_extendedprice) GROUP BY o_orderpriority",
@@ -133,7 +172,9 @@ def ordered(path: Path, *columns: str) -> Case:
     return Case(
         f"FROM '{path}' |> SELECT {names} |> ORDER BY {columns[0]}",
         f"SELECT {names} FROM {files(path)} ORDER BY {columns[0]}",
-        lambda: acero.Declaration("order_by", acero.OrderByNodeOptions([(columns[0], "ascending")]), [scan(path, columns)]),
+        lambda: acero.Declaration(
+            "order_by", acero.OrderByNodeOptions([(columns[0], "ascending")]), [scan(path, columns)]
+        ),
         lambda: lazy(path).select(columns).sort(columns[0]),
     )
 

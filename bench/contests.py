@@ -32,13 +32,17 @@ def reading(case: Case) -> Contest:
         runs["acero"] = lambda: plan().to_table()
     if (frame := case.polars) is not None:
         runs["polars"] = lambda: frame().collect()
-    return Contest(runs, lambda result: result.to_arrow() if isinstance(result, pl.DataFrame) else result)
+    return Contest(
+        runs, lambda result: result.to_arrow() if isinstance(result, pl.DataFrame) else result
+    )
 
 
 def _writing(out: Path, runs: dict[str, Callable[[], Any]]) -> Contest:
     def answer(_: object) -> Any:
         sums = "count(*), sum(l_orderkey), sum(l_extendedprice), sum(length(l_comment))"
-        return duckdb.sql(f"SELECT l_shipmode, {sums} FROM '{out}/**/*.parquet' GROUP BY ALL").to_arrow_table()
+        return duckdb.sql(
+            f"SELECT l_shipmode, {sums} FROM '{out}/**/*.parquet' GROUP BY ALL"
+        ).to_arrow_table()
 
     def prepare() -> None:
         shutil.rmtree(out, ignore_errors=True)
@@ -56,9 +60,19 @@ def repartition(source: Path, out: Path, key: str) -> Contest:
         out,
         {
             "tandem": lambda: tandem.query(f"FROM '{source}'").write(out, partition_by=key),
-            "acero": lambda: ds.write_dataset(_dataset(source), out, format="parquet", partitioning=[key], partitioning_flavor="hive"),
-            "duckdb": lambda: duckdb.sql(f"COPY (FROM {files(source)}) TO '{out}' (FORMAT parquet, PARTITION_BY {key})"),
-            "polars": lambda: lazy(source).sink_parquet(pl.PartitionBy(out, key=key), mkdir=True, compression="snappy"),
+            "acero": lambda: ds.write_dataset(
+                _dataset(source),
+                out,
+                format="parquet",
+                partitioning=[key],
+                partitioning_flavor="hive",
+            ),
+            "duckdb": lambda: duckdb.sql(
+                f"COPY (FROM {files(source)}) TO '{out}' (FORMAT parquet, PARTITION_BY {key})"
+            ),
+            "polars": lambda: lazy(source).sink_parquet(
+                pl.PartitionBy(out, key=key), mkdir=True, compression="snappy"
+            ),
         },
     )
 
@@ -67,14 +81,20 @@ def many_partitions(source: Path, out: Path) -> Contest:
     def acero() -> None:
         dataset = _dataset(source)
         columns = {name: pc.field(name) for name in dataset.schema.names}
-        rows = dataset.scanner(columns=columns | {"k": pc.bit_wise_and(pc.field("l_partkey"), 1023)})
-        ds.write_dataset(rows, out, format="parquet", partitioning=["k"], partitioning_flavor="hive")
+        rows = dataset.scanner(
+            columns=columns | {"k": pc.bit_wise_and(pc.field("l_partkey"), 1023)}
+        )
+        ds.write_dataset(
+            rows, out, format="parquet", partitioning=["k"], partitioning_flavor="hive"
+        )
 
     keyed = "l_partkey % 1024 AS k"
     return _writing(
         out,
         {
-            "tandem": lambda: tandem.query(f"FROM '{source}' |> EXTEND {keyed}", memory_limit="256MiB").write(out, partition_by="k"),
+            "tandem": lambda: tandem.query(
+                f"FROM '{source}' |> EXTEND {keyed}", memory_limit="256MiB"
+            ).write(out, partition_by="k"),
             "acero": acero,
         },
     )

@@ -21,7 +21,18 @@ PRIORITIES = ["1-URGENT", "2-HIGH", "3-MEDIUM", "4-NOT SPECIFIED", "5-LOW"]
 SHIP_MODES = ["AIR", "FOB", "MAIL", "RAIL", "REG AIR", "SHIP", "TRUCK"]
 WORDS = [
     stem + ending
-    for stem in ("special", "pend", "request", "deposit", "iron", "even", "bold", "final", "sly", "quiet")
+    for stem in (
+        "special",
+        "pend",
+        "request",
+        "deposit",
+        "iron",
+        "even",
+        "bold",
+        "final",
+        "sly",
+        "quiet",
+    )
     for ending in ("", "s", "ly", "ing", "er", "est")
 ]
 
@@ -103,7 +114,9 @@ def write_all(root: Path, orders: int = 3_000_000) -> None:
     save(lineitem.slice(0, orders * 4 // 3), root / "remote", orders // 15_000)
     pyarrow.csv.write_csv(lineitem.slice(0, orders), root / "lineitem.csv")
     (root / "lineitem_duckdb").mkdir(exist_ok=True)
-    duckdb.from_arrow(lineitem).to_parquet(str(root / "lineitem_duckdb/data.parquet"), compression="zstd")
+    duckdb.from_arrow(lineitem).to_parquet(
+        str(root / "lineitem_duckdb/data.parquet"), compression="zstd"
+    )
 
 
 if __name__ == "__main__":

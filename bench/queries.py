@@ -46,7 +46,10 @@ def other_shapes(root: Path) -> Suite:
 
 def tpch(root: Path) -> Suite:
     generate(root / "tpch", "tpch", lambda path: tpch_data.write(path, 1))
-    yield from ((name, contests.reading(Case(*texts))) for name, texts in tpch_queries.queries(root / "tpch").items())
+    yield from (
+        (name, contests.reading(Case(*texts)))
+        for name, texts in tpch_queries.queries(root / "tpch").items()
+    )
 
 
 def s3(root: Path) -> Suite:
@@ -54,7 +57,14 @@ def s3(root: Path) -> Suite:
         yield "200_files_at_30_ms", slow_store.contest()
 
 
-SUITES = {"standard": standard, "shapes": other_shapes, "tpch": tpch, "writing": writing, "partitions": partitions, "s3": s3}
+SUITES = {
+    "standard": standard,
+    "shapes": other_shapes,
+    "tpch": tpch,
+    "writing": writing,
+    "partitions": partitions,
+    "s3": s3,
+}
 
 
 def measure(contest: Contest, runs: int) -> dict[str, float]:
@@ -79,7 +89,9 @@ def measure(contest: Contest, runs: int) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="an absolute path for the generated data (3 GB), which is reused")
+    parser.add_argument(
+        "data", type=Path, help="an absolute path for the generated data (3 GB), which is reused"
+    )
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
     parser.add_argument("--cases", default="", help="a regular expression")
     parser.add_argument("--runs", type=int, default=7)
@@ -87,7 +99,11 @@ def main() -> None:
     arguments = parser.parse_args()
     generate(arguments.data, "standard", data.write_all)
     for title in arguments.suites:
-        timings = {name: measure(contest, arguments.runs) for name, contest in SUITES[title](arguments.data) if re.search(arguments.cases, name)}
+        timings = {
+            name: measure(contest, arguments.runs)
+            for name, contest in SUITES[title](arguments.data)
+            if re.search(arguments.cases, name)
+        }
         if timings:
             print(f"## {title}\n\n{report.table(timings)}", flush=True)
         if title == "standard" and arguments.chart:

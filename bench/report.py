@@ -17,9 +17,17 @@ def table(timings: Timings) -> str:
     peers = _peers(timings)
     lines = [["Case", "tandem", *peers], ["---", *["---:"] * (1 + len(peers))]]
     for name, row in timings.items():
-        cells = [f"{row[peer] * 1000:.1f} ms, {row[peer] / row['tandem']:.2f}x" if peer in row else "" for peer in peers]
+        cells = [
+            f"{row[peer] * 1000:.1f} ms, {row[peer] / row['tandem']:.2f}x" if peer in row else ""
+            for peer in peers
+        ]
         lines.append([f"`{name}`", f"{row['tandem'] * 1000:.1f} ms", *cells])
-    means = [statistics.geometric_mean(row[peer] / row["tandem"] for row in timings.values() if peer in row) for peer in peers]
+    means = [
+        statistics.geometric_mean(
+            row[peer] / row["tandem"] for row in timings.values() if peer in row
+        )
+        for peer in peers
+    ]
     lines.append(["Geometric mean", "", *(f"{mean:.2f}x" for mean in means)])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
@@ -31,7 +39,9 @@ def chart(timings: Timings, path: Path) -> None:
     for index, peer in enumerate(peers):
         rows = {place: row for place, row in enumerate(timings.values()) if peer in row}
         places = [place + (index - (len(peers) - 1) / 2) * 0.27 for place in rows]
-        bars = axes.barh(places, [row[peer] / row["tandem"] for row in rows.values()], 0.25, label=peer)
+        bars = axes.barh(
+            places, [row[peer] / row["tandem"] for row in rows.values()], 0.25, label=peer
+        )
         axes.bar_label(bars, fmt="%.1f", fontsize=7, padding=2)
     axes.axvline(1, color="black", linewidth=1)
     axes.set_yticks(range(len(timings)), list(timings))

@@ -35,7 +35,9 @@ struct Query {
 };
 
 std::vector<Query> Queries() {
-  const auto day = [](int days) { return cp::literal(std::make_shared<arrow::Date32Scalar>(days)); };
+  const auto day = [](int days) {
+    return cp::literal(std::make_shared<arrow::Date32Scalar>(days));
+  };
   const cp::Expression one = cp::literal(1.0);
   const cp::Expression shipped = cp::field_ref("l_shipdate");
   const cp::Expression price = cp::field_ref("l_extendedprice");
@@ -67,10 +69,10 @@ std::vector<Query> Queries() {
 arrow::Result<std::shared_ptr<ds::Dataset>> OpenDataset(const std::string& directory) {
   arrow::fs::FileSelector files;
   files.base_dir = directory;
-  ARROW_ASSIGN_OR_RAISE(const auto factory,
-                        ds::FileSystemDatasetFactory::Make(
-                            std::make_shared<arrow::fs::LocalFileSystem>(), files,
-                            std::make_shared<ds::ParquetFileFormat>(), {}));
+  ARROW_ASSIGN_OR_RAISE(
+      const auto factory,
+      ds::FileSystemDatasetFactory::Make(std::make_shared<arrow::fs::LocalFileSystem>(), files,
+                                         std::make_shared<ds::ParquetFileFormat>(), {}));
   return factory->Finish();
 }
 
@@ -78,7 +80,8 @@ arrow::Status RunOnAcero(const Query& query, const std::string& directory) {
   ARROW_ASSIGN_OR_RAISE(const auto dataset, OpenDataset(directory));
   const auto scan = std::make_shared<ds::ScanOptions>();
   scan->filter = query.filter;
-  ARROW_ASSIGN_OR_RAISE(auto read, ds::ProjectionDescr::FromNames(query.columns, *dataset->schema()));
+  ARROW_ASSIGN_OR_RAISE(auto read,
+                        ds::ProjectionDescr::FromNames(query.columns, *dataset->schema()));
   ds::SetProjection(scan.get(), std::move(read));
   std::vector<cp::Expression> values = query.sums;
   std::vector<cp::Aggregate> sums;
@@ -104,30 +107,44 @@ Status RunOnTandem(Runtime& runtime, const Query& query, const std::string& dire
 }
 
 void Register(const std::string& directory) {
-  const std::int64_t rows =
-      OpenDataset(directory).ValueOrDie()->NewScan().ValueOrDie()->Finish().ValueOrDie()->CountRows().ValueOrDie();
+  const std::int64_t rows = OpenDataset(directory)
+                                .ValueOrDie()
+                                ->NewScan()
+                                .ValueOrDie()
+                                ->Finish()
+                                .ValueOrDie()
+                                ->CountRows()
+                                .ValueOrDie();
   std::int64_t bytes = 0;
   for (const auto& file : std::filesystem::directory_iterator(directory))
     bytes += static_cast<std::int64_t>(file.file_size());
 
   const auto add = [=](const std::string& name, auto run) {
-    benchmark::RegisterBenchmark(name, [=](benchmark::State& state) {
-      run(state);
-      state.SetItemsProcessed(state.iterations() * rows);
-      state.SetBytesProcessed(state.iterations() * bytes);
-    })->UseRealTime()->MeasureProcessCPUTime()->Unit(benchmark::kMillisecond);
+    benchmark::RegisterBenchmark(name,
+                                 [=](benchmark::State& state) {
+                                   run(state);
+                                   state.SetItemsProcessed(state.iterations() * rows);
+                                   state.SetBytesProcessed(state.iterations() * bytes);
+                                 })
+        ->UseRealTime()
+        ->MeasureProcessCPUTime()
+        ->Unit(benchmark::kMillisecond);
   };
   for (const Query& query : Queries()) {
     add(query.name + "/acero", [=](benchmark::State& state) {
       while (state.KeepRunning()) {
-        if (const auto ran = RunOnAcero(query, directory); !ran.ok()) state.SkipWithError(ran.ToString());
+        if (const auto ran = RunOnAcero(query, directory); !ran.ok())
+          state.SkipWithError(ran.ToString());
       }
     });
-    for (const Backend* cpu : {&kFifoBackend, &kStealingBackend, &kTbbBackend, &kAsioBackend, &kSerialBackend}) {
+    for (const Backend* cpu :
+         {&kFifoBackend, &kStealingBackend, &kTbbBackend, &kAsioBackend, &kSerialBackend}) {
       add(absl::StrCat(query.name, "/tandem_", cpu->name), [=](benchmark::State& state) {
-        const auto runtime = MakeRuntime(*cpu, cpu == &kSerialBackend ? *cpu : kAsioBackend).value();
+        const auto runtime =
+            MakeRuntime(*cpu, cpu == &kSerialBackend ? *cpu : kAsioBackend).value();
         while (state.KeepRunning()) {
-          if (const Status ran = RunOnTandem(*runtime, query, directory); !ran.ok()) state.SkipWithError(ran.ToString());
+          if (const Status ran = RunOnTandem(*runtime, query, directory); !ran.ok())
+            state.SkipWithError(ran.ToString());
         }
       });
     }

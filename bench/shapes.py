@@ -34,21 +34,29 @@ def write_all(root: Path) -> None:
 
     save(pa.table({f"c{i}": draw.between(0, 99, 50_000) for i in range(1000)}), root / "wide", 2)
     long_text = draw.phrases(200_000, *[WORDS] * 100)
-    save(pa.table({"text": long_text, "x": draw.between(0, 99, len(long_text))}), root / "long_strings", 4)
+    save(
+        pa.table({"text": long_text, "x": draw.between(0, 99, len(long_text))}),
+        root / "long_strings",
+        4,
+    )
 
     def sparse(values: Any, share: float) -> Any:
         return pc.if_else(draw.rng.random(rows) < share, values, None)
 
     mixed = {
         "x": third["l_extendedprice"],
-        "name": pc.binary_join_element_wise("customer-", pa.array(draw.between(0, 300_000, rows)).cast(pa.string()), ""),
+        "name": pc.binary_join_element_wise(
+            "customer-", pa.array(draw.between(0, 300_000, rows)).cast(pa.string()), ""
+        ),
         "skewed": np.minimum(draw.rng.zipf(1.2, rows), 1_000_000),
         "nullable_key": sparse(draw.between(0, 999, rows), 0.8),
         "nullable": sparse(third["l_quantity"], 0.8),
         "rare": sparse(third["l_extendedprice"], 0.02),
         "mode": third["l_shipmode"],
         "price": pc.round(third["l_extendedprice"], 2).cast(pa.decimal128(15, 2), safe=False),
-        "point": pa.StructArray.from_arrays([draw.between(0, 99, rows), draw.rng.random(rows)], ["k", "v"]),
+        "point": pa.StructArray.from_arrays(
+            [draw.between(0, 99, rows), draw.rng.random(rows)], ["k", "v"]
+        ),
     }
     save(pa.table(mixed), root / "mixed", 4)
 
@@ -70,8 +78,14 @@ def _containing(path: Path, needle: str) -> Case:
     return Case(
         f"FROM '{path}' |> WHERE text LIKE '%{needle}%' |> AGGREGATE sum(x)",
         f"SELECT sum(x) FROM {files(path)} WHERE text LIKE '%{needle}%'",
-        lambda: aggregate(scan(path, ["x"], pc.match_substring(pc.field("text"), needle)), [("sum", "x")]),
-        lambda: lazy(path).filter(pl.col("text").str.contains(needle, literal=True)).select(pl.col("x").sum()),
+        lambda: aggregate(
+            scan(path, ["x"], pc.match_substring(pc.field("text"), needle)), [("sum", "x")]
+        ),
+        lambda: (
+            lazy(path)
+            .filter(pl.col("text").str.contains(needle, literal=True))
+            .select(pl.col("x").sum())
+        ),
     )
 
 

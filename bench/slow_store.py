@@ -53,15 +53,29 @@ def serving(directory: Path, delay: float) -> Iterator[None]:
             AWS_REGION="us-east-1",
             AWS_ENDPOINT_URL=f"http://127.0.0.1:{listener.getsockname()[1]}",
         )
-        settings = {"HOME": home, "MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET}
+        settings = {
+            "HOME": home,
+            "MINIO_UPDATE": "off",
+            "MINIO_BROWSER": "off",
+            "MINIO_ROOT_USER": KEY,
+            "MINIO_ROOT_PASSWORD": SECRET,
+        }
         command = ["minio", "server", "--address", f"127.0.0.1:{port}", f"{home}/data"]
-        store = stack.enter_context(subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.PIPE, stderr=subprocess.STDOUT))
+        store = stack.enter_context(
+            subprocess.Popen(
+                command, env=os.environ | settings, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            )
+        )
         stack.callback(store.kill)
         next(line for line in store.stdout or () if b"API:" in line)
-        direct = pyarrow.fs.S3FileSystem(endpoint_override=f"http://127.0.0.1:{port}", allow_bucket_creation=True)
+        direct = pyarrow.fs.S3FileSystem(
+            endpoint_override=f"http://127.0.0.1:{port}", allow_bucket_creation=True
+        )
         direct.create_dir("bench")
         pyarrow.fs.copy_files(str(directory), "bench/data", destination_filesystem=direct)
-        relay = multiprocessing.get_context("spawn").Process(target=_relay, args=(listener, port, delay))
+        relay = multiprocessing.get_context("spawn").Process(
+            target=_relay, args=(listener, port, delay)
+        )
         relay.start()
         stack.callback(relay.kill)
         yield
@@ -74,12 +88,16 @@ def contest() -> Contest:
 
     def acero(threads: int, **readahead: int) -> Any:
         pa.set_io_thread_count(threads)
-        rows = ds.dataset("bench/data", filesystem=store).to_table(columns=["l_extendedprice"], **readahead)
+        rows = ds.dataset("bench/data", filesystem=store).to_table(
+            columns=["l_extendedprice"], **readahead
+        )
         return rows.group_by([]).aggregate([("l_extendedprice", "sum")])
 
     return Contest(
         {
-            "tandem": lambda: pa.table(tandem.query("FROM 's3://bench/data' |> AGGREGATE sum(l_extendedprice)")),
+            "tandem": lambda: pa.table(
+                tandem.query("FROM 's3://bench/data' |> AGGREGATE sum(l_extendedprice)")
+            ),
             "acero": lambda: acero(usual_threads),
             "acero_tuned": lambda: acero(64, fragment_readahead=64),
         }

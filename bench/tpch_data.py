@@ -37,9 +37,13 @@ def _parties(prefix: str, key: str, title: str, rows: int, draw: Draw) -> dict[s
         "name": pc.binary_join_element_wise(title, pc.utf8_lpad(_text(keys), 9, "0"), "#"),
         "address": draw.comments(rows),
         "nationkey": nations,
-        "phone": pc.binary_join_element_wise(_text(nations + 10), _text(draw.between(10**9, 10**10, rows)), "-"),
+        "phone": pc.binary_join_element_wise(
+            _text(nations + 10), _text(draw.between(10**9, 10**10, rows)), "-"
+        ),
         "acctbal": draw.between(-99_999, 999_999, rows) / 100,
-        "comment": draw.phrases(rows, [*WORDS, "Customer"], WORDS, [*WORDS[:9], "Complaints"], WORDS),
+        "comment": draw.phrases(
+            rows, [*WORDS, "Customer"], WORDS, [*WORDS[:9], "Complaints"], WORDS
+        ),
     }
     return {f"{prefix}_{name}": values for name, values in columns.items()}
 
@@ -58,7 +62,9 @@ def tables(scale: float) -> dict[str, Any]:
         "l_suppkey": supplier_of(lineitem["l_partkey"].to_numpy(), draw.between(0, 3, rows)),
         "l_commitdate": dates(shipped + draw.between(-60, 60, rows)),
         "l_receiptdate": dates(shipped + draw.between(1, 30, rows)),
-        "l_shipinstruct": draw.choice(["DELIVER IN PERSON", "COLLECT COD", "NONE", "TAKE BACK RETURN"], rows),
+        "l_shipinstruct": draw.choice(
+            ["DELIVER IN PERSON", "COLLECT COD", "NONE", "TAKE BACK RETURN"], rows
+        ),
     }
     buyers = orders["o_custkey"].to_numpy()
     order_columns = dict(zip(orders.column_names, orders.columns, strict=True)) | {
@@ -81,12 +87,15 @@ def tables(scale: float) -> dict[str, Any]:
             "n_regionkey": np.arange(25) // 5,
         },
         "supplier": _parties("s", "suppkey", "Supplier", suppliers, draw),
-        "customer": _parties("c", "custkey", "Customer", customers, draw) | {"c_mktsegment": draw.choice(segments, customers)},
+        "customer": _parties("c", "custkey", "Customer", customers, draw)
+        | {"c_mktsegment": draw.choice(segments, customers)},
         "part": {
             "p_partkey": part_keys,
             "p_name": draw.phrases(parts, *[COLOURS] * 5),
             "p_mfgr": pc.binary_join_element_wise("Manufacturer", _text(makers), "#"),
-            "p_brand": pc.binary_join_element_wise("Brand", _text(10 * makers + draw.between(1, 5, parts)), "#"),
+            "p_brand": pc.binary_join_element_wise(
+                "Brand", _text(10 * makers + draw.between(1, 5, parts)), "#"
+            ),
             "p_type": draw.phrases(
                 parts,
                 ["STANDARD", "SMALL", "MEDIUM", "LARGE", "ECONOMY", "PROMO"],
@@ -95,7 +104,9 @@ def tables(scale: float) -> dict[str, Any]:
             ),
             "p_size": draw.between(1, 50, parts).astype("int32"),
             "p_container": draw.phrases(
-                parts, ["SM", "LG", "MED", "JUMBO", "WRAP"], ["CASE", "BOX", "BAG", "JAR", "PKG", "PACK", "CAN", "DRUM"]
+                parts,
+                ["SM", "LG", "MED", "JUMBO", "WRAP"],
+                ["CASE", "BOX", "BAG", "JAR", "PKG", "PACK", "CAN", "DRUM"],
             ),
         },
         "partsupp": {
@@ -112,5 +123,8 @@ def write(root: Path, scale: float) -> None:
     """One Parquet file per table, as DuckDB writes them."""
     root.mkdir(parents=True, exist_ok=True)
     for name, table in tables(scale).items():
-        typed = (f"{c}::DECIMAL(15, 2) AS {c}" if c.split("_")[1] in MONEY else c for c in table.column_names)
+        typed = (
+            f"{c}::DECIMAL(15, 2) AS {c}" if c.split("_")[1] in MONEY else c
+            for c in table.column_names
+        )
         duckdb.from_arrow(table).select(", ".join(typed)).to_parquet(str(root / f"{name}.parquet"))

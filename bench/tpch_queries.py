@@ -30,7 +30,9 @@ _Q22 = "substring(c_phone, 1, 2) IN ('13', '31', '23', '29', '30', '18', '17')"
 
 
 def _nations_of(region: str) -> str:
-    return f"(FROM {{nation}} |> JOIN {{region}} ON n_regionkey = r_regionkey AND r_name = '{region}')"
+    return (
+        f"(FROM {{nation}} |> JOIN {{region}} ON n_regionkey = r_regionkey AND r_name = '{region}')"
+    )
 
 
 _QUERIES = [
@@ -238,4 +240,7 @@ _QUERIES = [
 def queries(root: Path) -> dict[str, tuple[str, str]]:
     """By name, the pipeline and the SQL over the tables in `root`."""
     paths = {table: f"'{root}/{table}.parquet'" for table in TABLES}
-    return {f"tpch_{i:02}": (pipeline.format(**paths), sql.format(**paths)) for i, (pipeline, sql) in enumerate(_QUERIES, 1)}
+    return {
+        f"tpch_{i:02}": (pipeline.format(**paths), sql.format(**paths))
+        for i, (pipeline, sql) in enumerate(_QUERIES, 1)
+    }

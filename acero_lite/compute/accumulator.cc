@@ -52,7 +52,10 @@ class Presence {
     }
     if (present_.empty()) present_.resize(all_below_, true);
     present_.resize(grouping.groups, false);
-    for (std::int64_t row = 0; row < grouping.rows; ++row) present_[grouping[row]] |= valid[row];
+    bool* const present = present_.data();
+    const bool one_group = grouping.ids == nullptr;
+    for (std::int64_t row = 0; row < grouping.rows && !(one_group && *present); ++row)
+      present[grouping[row]] |= valid[row];
   }
 
   BufferPtr Export(std::int64_t first, std::int64_t count) const {

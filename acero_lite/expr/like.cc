@@ -8,6 +8,13 @@
 namespace tandem::acero_lite {
 namespace {
 
+// string_view::find stops at every copy of the first byte. memmem skips ahead, once it has set up.
+std::size_t Find(std::string_view text, std::string_view piece) {
+  if (text.size() < 256) return text.find(piece);
+  const void* found = memmem(text.data(), text.size(), piece.data(), piece.size());
+  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
+}
+
 // `pieces` are the texts between a pattern's % signs, of which there is at least one.
 bool Matches(std::string_view text, const std::vector<std::string>& pieces) {
   if (!text.starts_with(pieces.front())) return false;
@@ -15,7 +22,7 @@ bool Matches(std::string_view text, const std::vector<std::string>& pieces) {
   if (!text.ends_with(pieces.back())) return false;
   text.remove_suffix(pieces.back().size());
   for (std::size_t i = 1; i + 1 < pieces.size(); ++i) {
-    const std::size_t found = text.find(pieces[i]);
+    const std::size_t found = Find(text, pieces[i]);
     if (found == std::string_view::npos) return false;
     text.remove_prefix(found + pieces[i].size());
   }

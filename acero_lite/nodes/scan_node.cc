@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::int64_t kFloorBytes = 2 * kMiB;
 // How far a scan reads ahead, unless its units are so large that this would leave threads idle.
-constexpr std::int64_t kWindowBytes = 64 * kMiB;
+constexpr std::int64_t kWindowBytes = 24 * kMiB;
 constexpr std::int64_t kSlowStoreWindowBytes = 256 * kMiB;
 // A consumer that takes rows in order may want only the first few, so its window opens gradually.
 constexpr std::int64_t kFirstWindowBytes = 24 * kMiB;
@@ -159,8 +159,9 @@ class ScanNode final : public ProducerNode {
 
   // Reserves a window that suits a unit of this size, and returns the unit's share of it.
   std::int64_t ResizeWindow(std::int64_t unit_bytes) {
-    const std::int64_t usual =
-        spec_.dataset->location.on_local_disk() ? kWindowBytes : kSlowStoreWindowBytes;
+    const bool fast = spec_.dataset->location.on_local_disk() &&
+                      context().options().read_latency == Duration::zero();
+    const std::int64_t usual = fast ? kWindowBytes : kSlowStoreWindowBytes;
     std::int64_t window = std::max(usual, (context().threads() + 1) * unit_bytes);
     if (ordered()) window = std::min(window, kFirstWindowBytes + 2 * bytes_finished_);
     window = std::min({window, max_units_ * std::max<std::int64_t>(unit_bytes, 1),

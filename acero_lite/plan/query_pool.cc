@@ -37,6 +37,15 @@ SizeClass ClassOf(std::int64_t size) {
           std::int64_t{steps + 1} << shift};
 }
 
+// Arrow's default, mimalloc, is the fastest, but its huge pages keep up to 200 MiB more resident
+// than is in use, which a tight limit cannot spare.
+Pool* AllocatorFor(std::int64_t limit_bytes) {
+  Pool* allocator = arrow::default_memory_pool();
+  if (limit_bytes < 1024 * kMiB && allocator->backend_name() == "mimalloc")
+    std::ignore = arrow::jemalloc_memory_pool(&allocator);
+  return allocator;
+}
+
 class QueryPool final : public Pool {
  public:
   QueryPool(std::int64_t limit_bytes, int threads, std::shared_ptr<QueryStats> stats)
@@ -146,8 +155,8 @@ class QueryPool final : public Pool {
     if ((references_ -= count) == 0) delete this;
   }
 
-  Pool* const source_ = arrow::default_memory_pool();
   const std::int64_t limit_bytes_;
+  Pool* const source_ = AllocatorFor(limit_bytes_);
   std::vector<Cache> caches_;
   const std::int64_t cache_bytes_;
   const std::shared_ptr<QueryStats> stats_;

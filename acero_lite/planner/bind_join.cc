@@ -92,7 +92,8 @@ struct JoinStep {
           built[side],
           builder.Extended(sides[side].step, sides[side].keys).build(std::move(below[side])));
       built[side] = builder.AddSelect(std::move(built[side]), ids);
-      (side == build ? spec.build : spec.probe) = JoinSpec::Side{built[side].layout, sides[side].alone};
+      (side == build ? spec.build : spec.probe) =
+          JoinSpec::Side{built[side].layout, sides[side].alone};
     }
     constexpr std::array kTypeNames = {"inner", "left", "right", "full", "cross", "semi", "anti"};
     const std::string detail = absl::StrCat(

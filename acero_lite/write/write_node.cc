@@ -16,8 +16,8 @@ namespace {
 
 constexpr std::int64_t kFloorBytes = 2 * kMiB;
 // A row group ends at whichever of these comes first. Text has no groups, and goes in small pieces.
-constexpr std::int64_t kGroupRows = 262'144;
-constexpr std::int64_t kGroupBytes = 64 * kMiB;
+constexpr std::int64_t kGroupRows = 131'072;
+constexpr std::int64_t kGroupBytes = 32 * kMiB;
 constexpr std::int64_t kTextGroupBytes = kMiB;
 constexpr std::size_t kMaxPartitions = 100'000;
 

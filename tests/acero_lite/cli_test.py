@@ -14,7 +14,9 @@ from tests.support.command import TANDEM, query, refusal, run, succeed
 @pytest.fixture(scope="module")
 def numbers(tmp_path_factory):
     path = tmp_path_factory.mktemp("numbers") / "n.parquet"
-    pq.write_table(pa.table({"x": range(400_000), "y": range(400_000)}), path, row_group_size=50_000)
+    pq.write_table(
+        pa.table({"x": range(400_000), "y": range(400_000)}), path, row_group_size=50_000
+    )
     return f"FROM '{path}'"
 
 
@@ -23,20 +25,47 @@ def test_help_has_examples(command):
     assert b"Examples:\n  tandem " in succeed(*command, "--help")
 
 
-@pytest.mark.parametrize("option", ["--nope", "--cpu=nope", "--io=tbb", "--threads=0", "--memory-limit=lots", "--shard=3/3", "--format=xml", "--mode=append"])
+@pytest.mark.parametrize(
+    "option",
+    [
+        "--nope",
+        "--cpu=nope",
+        "--io=tbb",
+        "--threads=0",
+        "--memory-limit=lots",
+        "--shard=3/3",
+        "--format=xml",
+        "--mode=append",
+    ],
+)
 def test_a_wrong_option_exits_with_2(numbers, option):
     assert refusal(2, numbers, option).startswith("tandem: ")
 
 
 def test_parameters_and_files(tmp_path, numbers):
-    (tmp_path / "q.sql").write_text(f"{numbers} -- a comment\n|> WHERE x >= $least * 2 |> LIMIT $n;")
-    assert succeed("query", "-f", tmp_path / "q.sql", "--param", "least=5", "--param", "n=1") == b"x,y\n10,10\n"
-    assert query("FROM '-' |> WHERE s = $s", "--param", "s=' OR true --", stdin=b"s\na\n").num_rows == 0
+    (tmp_path / "q.sql").write_text(
+        f"{numbers} -- a comment\n|> WHERE x >= $least * 2 |> LIMIT $n;"
+    )
+    assert (
+        succeed("query", "-f", tmp_path / "q.sql", "--param", "least=5", "--param", "n=1")
+        == b"x,y\n10,10\n"
+    )
+    assert (
+        query("FROM '-' |> WHERE s = $s", "--param", "s=' OR true --", stdin=b"s\na\n").num_rows
+        == 0
+    )
 
 
 def test_tables_fit_align_and_never_pass_control_characters():
     rows = "name,n\n東京,1\n\x1b[2Jab,22\n" + "w" * 99 + ",333\n"
-    text = succeed("query", "FROM '-'", "--format", "table", stdin=rows.encode(), env=os.environ | {"COLUMNS": "20"})
+    text = succeed(
+        "query",
+        "FROM '-'",
+        "--format",
+        "table",
+        stdin=rows.encode(),
+        env=os.environ | {"COLUMNS": "20"},
+    )
     assert text.decode().splitlines() == [
         "name               n",
         "string         int64",
@@ -49,35 +78,74 @@ def test_tables_fit_align_and_never_pass_control_characters():
 
 
 def test_a_closed_pipe_ends_the_run_quietly(numbers):
-    with subprocess.Popen([TANDEM, "query", numbers], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [TANDEM, "query", numbers], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
         assert process.stdout.readline() == b"x,y\n"
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
 def test_explain_shows_what_moved_into_the_scan(numbers):
-    plan = succeed("explain", f"{numbers} |> EXTEND x + 1 AS z |> WHERE y > 5 |> ORDER BY z |> LIMIT 3 |> SELECT z").decode()
+    plan = succeed(
+        "explain",
+        f"{numbers} |> EXTEND x + 1 AS z |> WHERE y > 5 |> ORDER BY z |> LIMIT 3 |> SELECT z",
+    ).decode()
     assert "top_k" in plan and "columns: x; where: y > 5" in plan
     assert b"order_by" not in succeed("explain", f"{numbers} |> ORDER BY x |> AGGREGATE sum(x)")
 
 
 def test_analyze_counts_rows_and_names_the_bound(numbers):
-    text = succeed("explain", f"{numbers} |> WHERE x < 60000", "--analyze", "--latency", "1s").decode()
-    assert "rows 60,000" in text and "skipped 6" in text and text.splitlines()[-1].startswith("Bound by I/O")
+    text = succeed(
+        "explain", f"{numbers} |> WHERE x < 60000", "--analyze", "--latency", "1s"
+    ).decode()
+    assert (
+        "rows 60,000" in text
+        and "skipped 6" in text
+        and text.splitlines()[-1].startswith("Bound by I/O")
+    )
 
 
 def test_trace_links_reads_to_their_continuations(tmp_path, numbers):
-    succeed("query", numbers, "--trace", tmp_path / "trace.json", "--latency", "5ms", "--threads", 1, "--io-threads", 1)
+    succeed(
+        "query",
+        numbers,
+        "--trace",
+        tmp_path / "trace.json",
+        "--latency",
+        "5ms",
+        "--threads",
+        1,
+        "--io-threads",
+        1,
+    )
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     lanes = {event["tid"]: event["args"]["name"] for event in events if event["ph"] == "M"}
     assert {lanes[event["tid"]] for event in events if event["name"] == "read"} == {"tandem-io"}
     tails = {event["id"]: lanes[event["tid"]] for event in events if event["ph"] == "s"}
-    assert ("tandem-io", "tandem-cpu") in {(tails[event["id"]], lanes[event["tid"]]) for event in events if event["ph"] == "f"}
+    assert ("tandem-io", "tandem-cpu") in {
+        (tails[event["id"]], lanes[event["tid"]]) for event in events if event["ph"] == "f"
+    }
     assert any(event["ph"] == "b" and event["name"] == "byte throttle" for event in events)
 
 
 def test_compare_runs_every_backend_and_checks_the_results(numbers):
-    report = json.loads(succeed("compare", f"{numbers} |> AGGREGATE sum(x / 7) GROUP BY y % 3", "--format", "json", "--runs", 1))
-    assert {each["cpu"] for each in report["results"]} == {"fifo", "stealing", "tbb", "asio", "serial"}
+    report = json.loads(
+        succeed(
+            "compare",
+            f"{numbers} |> AGGREGATE sum(x / 7) GROUP BY y % 3",
+            "--format",
+            "json",
+            "--runs",
+            1,
+        )
+    )
+    assert {each["cpu"] for each in report["results"]} == {
+        "fifo",
+        "stealing",
+        "tbb",
+        "asio",
+        "serial",
+    }
     assert {each["io"] for each in report["results"]} == {"fifo", "asio", "inline", "serial"}
     assert b"differs" in run("compare", f"{numbers} |> LIMIT 1 |> SELECT random()").stderr

@@ -21,7 +21,11 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
 def with_dates(*spellings):
-    return CLEAN.replace("2026-01-15", spellings[0]).replace("2026-02-03", spellings[1]).replace("2026-11-30", spellings[2])
+    return (
+        CLEAN.replace("2026-01-15", spellings[0])
+        .replace("2026-02-03", spellings[1])
+        .replace("2026-11-30", spellings[2])
+    )
 
 
 SAME = {
@@ -62,7 +66,9 @@ def read(text, options="", stages=""):
 
 @pytest.mark.parametrize("name", SAME)
 def test_reads_like_the_clean_file(name):
-    assert read(SAME[name], stages="|> WHERE city IS NOT NULL AND amount IS DISTINCT FROM 0") == ROWS
+    assert (
+        read(SAME[name], stages="|> WHERE city IS NOT NULL AND amount IS DISTINCT FROM 0") == ROWS
+    )
 
 
 @pytest.mark.parametrize(
@@ -85,11 +91,18 @@ def test_ambiguity_names_the_line_and_the_option(tmp_path, text, line, option, s
 
 def test_ragged_rows_and_open_quotes_are_errors():
     assert "line 3: the row has 1 field" in refusal(1, "FROM '-'", stdin=b"a,b\n1,2\n3\n4,5\n")
-    assert "line 3: a quote is never closed" in refusal(1, "FROM '-'", stdin=b'a,b\n1,2\n3,"x\n4,5\n')
+    assert "line 3: a quote is never closed" in refusal(
+        1, "FROM '-'", stdin=b'a,b\n1,2\n3,"x\n4,5\n'
+    )
 
 
 def test_nulls_empty_strings_and_stray_quotes():
-    assert read('a,b\n,1\n"",2\n5" nail,3\nNA,4\n') == [[None, 1], ["", 2], ['5" nail', 3], ["NA", 4]]
+    assert read('a,b\n,1\n"",2\n5" nail,3\nNA,4\n') == [
+        [None, 1],
+        ["", 2],
+        ['5" nail', 3],
+        ["NA", 4],
+    ]
     assert read("a,b\n-,1\n2,-\n", ", nulls => ['-']") == [[None, 1], [2, None]]
 
 
@@ -118,7 +131,9 @@ def test_scrambled_text_never_crashes(tmp_path, seed):
     def scrambled(text):
         pieces = list(text)
         for _ in range(rng.choice([1, 4, 20])):
-            pieces[rng.randrange(len(pieces))] = rng.choice(["", '"', "'", ",", ";", "\n", "\r", " ", "(", ")", "%", "=", "9" * 30, "-", "."])
+            pieces[rng.randrange(len(pieces))] = rng.choice(
+                ["", '"', "'", ",", ";", "\n", "\r", " ", "(", ")", "%", "=", "9" * 30, "-", "."]
+            )
         return "".join(pieces)
 
     directory = tmp_path / ("k" + scrambled("ey=%41-2026-01-01"))

@@ -23,7 +23,9 @@ def source(tmp_path_factory):
         "f": [math.nan, -0.0, 0.0],
         "d": pa.array([Decimal("1.10"), Decimal("-2.55"), None], pa.decimal128(5, 2)),
         "s": ["12", "x", None],
-        "at": pa.array([dt.datetime(2026, 3, 28, 12, tzinfo=UTC)] * 3, pa.timestamp("us", "Europe/Berlin")),
+        "at": pa.array(
+            [dt.datetime(2026, 3, 28, 12, tzinfo=UTC)] * 3, pa.timestamp("us", "Europe/Berlin")
+        ),
         "point": [{"x": 1, "tags": ["a"]}, None, {"x": 3, "tags": []}],
     }
     pq.write_table(pa.table(columns), path)
@@ -50,10 +52,10 @@ VALUES = {
     "DATE '2026-03-01' > '2026-02-28'": [True] * 3,
     "strptime('03/04/2026', '%d/%m/%Y')": [dt.datetime(2026, 4, 3)] * 3,
     # Clocks go forward that night, so a day later is 23 hours later.
-    "\"at\" + INTERVAL 1 DAY": [dt.datetime(2026, 3, 29, 11, tzinfo=UTC)] * 3,
+    '"at" + INTERVAL 1 DAY': [dt.datetime(2026, 3, 29, 11, tzinfo=UTC)] * 3,
     "\"at\" AT TIME ZONE 'Asia/Tokyo'": [dt.datetime(2026, 3, 28, 21)] * 3,
     "date_trunc('day', \"at\")": [dt.datetime(2026, 3, 27, 23, tzinfo=UTC)] * 3,
-    "EXTRACT(hour FROM \"at\")": [13] * 3,
+    'EXTRACT(hour FROM "at")': [13] * 3,
     "\"at\" = TIMESTAMP '2026-03-28 14:00:00+02:00'": [True] * 3,
     "\"at\" = '2026-03-28 13:00:00'": [True] * 3,
 }
@@ -61,7 +63,9 @@ VALUES = {
 
 def test_values(source):
     result = query(f"{source} |> SELECT {', '.join(VALUES)}")
-    assert dict(zip(VALUES, (column.to_pylist() for column in result.columns), strict=True)) == VALUES
+    assert (
+        dict(zip(VALUES, (column.to_pylist() for column in result.columns), strict=True)) == VALUES
+    )
 
 
 @pytest.mark.parametrize(
@@ -76,8 +80,14 @@ def test_values(source):
         ("WHERE false |> AGGREGATE sum(n)", [None]),
         ("SET n = n + 1 |> RENAME n AS m |> DROP s |> SELECT M", [1, 3, 3]),
         ("AS a |> JOIN ({source}) AS b USING (f) |> AGGREGATE count(*)", [4]),
-        ("FULL JOIN ({source} |> SELECT n + 2 AS n) USING (n) |> SELECT n |> ORDER BY 1", [0, 2, 2, 4, 4]),
-        ("SELECT n |> CROSS JOIN ({source} |> SELECT point) |> ORDER BY point.x DESC |> LIMIT 1 |> SELECT point", [{"x": 3, "tags": []}]),
+        (
+            "FULL JOIN ({source} |> SELECT n + 2 AS n) USING (n) |> SELECT n |> ORDER BY 1",
+            [0, 2, 2, 4, 4],
+        ),
+        (
+            "SELECT n |> CROSS JOIN ({source} |> SELECT point) |> ORDER BY point.x DESC |> LIMIT 1 |> SELECT point",
+            [{"x": 3, "tags": []}],
+        ),
     ],
 )
 def test_stages(source, stages, expected):
@@ -115,11 +125,21 @@ def test_errors(source, code, stages, message):
 
 
 def test_error_points_at_its_place(source):
-    assert refusal(2, f"{source}\n|> WHERE n >> 1").endswith("(line 2, column 13)\n  |> WHERE n >> 1\n              ^\n")
+    assert refusal(2, f"{source}\n|> WHERE n >> 1").endswith(
+        "(line 2, column 13)\n  |> WHERE n >> 1\n              ^\n"
+    )
     assert "|> SELECT" in refusal(2, "SELECT a FROM 'x.csv'")
 
 
 def test_quantiles_are_close(tmp_path):
-    pq.write_table(pa.table({"x": [i * 7919 % 100_000 for i in range(100_000)]}), tmp_path / "x.parquet", row_group_size=9000)
-    result = query(f"FROM '{tmp_path}/x.parquet' |> AGGREGATE approx_quantile(x, 0.99), approx_median(x)")
-    assert [column[0].as_py() for column in result.columns] == pytest.approx([99_000, 50_000], abs=300)
+    pq.write_table(
+        pa.table({"x": [i * 7919 % 100_000 for i in range(100_000)]}),
+        tmp_path / "x.parquet",
+        row_group_size=9000,
+    )
+    result = query(
+        f"FROM '{tmp_path}/x.parquet' |> AGGREGATE approx_quantile(x, 0.99), approx_median(x)"
+    )
+    assert [column[0].as_py() for column in result.columns] == pytest.approx(
+        [99_000, 50_000], abs=300
+    )

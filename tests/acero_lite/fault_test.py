@@ -24,7 +24,13 @@ def values(path):
 @pytest.mark.parametrize("kills", [False, True])
 @pytest.mark.parametrize(
     ("name", "mode", "after"),
-    [("out", "error", [3, 4]), ("out", "overwrite", [3, 4]), ("out", "append", [1, 2, 3, 4]), ("out", "overwrite-partitions", [1, 3, 4]), ("out.parquet", "overwrite", [3, 4])],
+    [
+        ("out", "error", [3, 4]),
+        ("out", "overwrite", [3, 4]),
+        ("out", "append", [1, 2, 3, 4]),
+        ("out", "overwrite-partitions", [1, 3, 4]),
+        ("out.parquet", "overwrite", [3, 4]),
+    ],
 )
 def test_a_fault_at_each_filesystem_call(tmp_path, name, mode, after, kills):
     layout = ["--partition-by", "k"] if name == "out" else []
@@ -37,12 +43,16 @@ def test_a_fault_at_each_filesystem_call(tmp_path, name, mode, after, kills):
         shutil.rmtree(home, ignore_errors=True)
         shutil.copytree(template, home)
         arguments = ["query", "FROM '-'", "-o", home / name, "--mode", mode, *layout]
-        fault = {"LD_PRELOAD": FAULTS, "FAULT_AT": str(call)} | ({"FAULT_KILLS": "1"} if kills else {})
+        fault = {"LD_PRELOAD": FAULTS, "FAULT_AT": str(call)} | (
+            {"FAULT_KILLS": "1"} if kills else {}
+        )
         done = run(*arguments, stdin=NEW, env=os.environ | fault)
         if b"fault injected" not in done.stderr:
             break
         found = values(home / name)
-        assert found in ([before, after] if kills else [after if done.returncode == 0 else before]), (call, done.stderr)
+        assert found in (
+            [before, after] if kills else [after if done.returncode == 0 else before]
+        ), (call, done.stderr)
         if found == before:
             assert run(*arguments, stdin=NEW).returncode == 0
             assert values(home / name) == after and os.listdir(home) == [name]
@@ -55,17 +65,33 @@ def limit_file_size():
 
 def test_a_full_disk_leaves_nothing_behind(tmp_path):
     rows = b"x\n" + b"".join(b"%d\n" % i for i in range(100_000))
-    assert "too large" in refusal(1, "FROM '-'", "-o", tmp_path / "out", stdin=rows, preexec_fn=limit_file_size)
+    assert "too large" in refusal(
+        1, "FROM '-'", "-o", tmp_path / "out", stdin=rows, preexec_fn=limit_file_size
+    )
     spilling = ["--stress", "spill", "--spill-dir", tmp_path]
-    assert "--spill-dir" in refusal(1, "FROM '-' |> ORDER BY x", *spilling, stdin=rows, preexec_fn=limit_file_size)
+    assert "--spill-dir" in refusal(
+        1, "FROM '-' |> ORDER BY x", *spilling, stdin=rows, preexec_fn=limit_file_size
+    )
     assert os.listdir(tmp_path) == []
 
 
 def test_ctrl_c_with_a_read_hanging_keeps_the_old_data(tmp_path):
     write("FROM '-'", tmp_path / "out", stdin=OLD)
-    command = [TANDEM, "query", "FROM '-'", "-o", tmp_path / "out", "--mode", "overwrite", "--memory-limit", "16MiB"]
+    command = [
+        TANDEM,
+        "query",
+        "FROM '-'",
+        "-o",
+        tmp_path / "out",
+        "--mode",
+        "overwrite",
+        "--memory-limit",
+        "16MiB",
+    ]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
         process.stdin.write(b"x,k\n" + b"7,a\n" * 5_000_000)  # Returns once most has been read.
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=20) == 130
-    assert query(f"FROM '{tmp_path}/out'")["x"].to_pylist() == [1, 2] and os.listdir(tmp_path) == ["out"]
+    assert query(f"FROM '{tmp_path}/out'")["x"].to_pylist() == [1, 2] and os.listdir(tmp_path) == [
+        "out"
+    ]

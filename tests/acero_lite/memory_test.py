@@ -39,15 +39,28 @@ def lineitem(tmp_path_factory):
     ("stages", "sql"),
     [
         ("ORDER BY l_returnflag, l_extendedprice", "FROM {t}"),
-        ("AGGREGATE sum(l_tax) AS l_tax GROUP BY l_orderkey, l_comment", "SELECT sum(l_tax) AS l_tax FROM {t} GROUP BY l_orderkey, l_comment"),
-        ("JOIN {t} AS r USING (l_orderkey, l_partkey, l_comment) |> SELECT r.l_tax", "SELECT r.l_tax FROM {t} l JOIN {t} r USING (l_orderkey, l_partkey, l_comment)"),
+        (
+            "AGGREGATE sum(l_tax) AS l_tax GROUP BY l_orderkey, l_comment",
+            "SELECT sum(l_tax) AS l_tax FROM {t} GROUP BY l_orderkey, l_comment",
+        ),
+        (
+            "JOIN {t} AS r USING (l_orderkey, l_partkey, l_comment) |> SELECT r.l_tax",
+            "SELECT r.l_tax FROM {t} l JOIN {t} r USING (l_orderkey, l_partkey, l_comment)",
+        ),
     ],
     ids=["sort", "aggregate", "join"],
 )
 def test_breakers_spill_within_the_limit(tmp_path, lineitem, stages, sql):
     out = tmp_path / "out.arrow"
-    assert peak_mib(f"FROM {lineitem} |> {stages.format(t=lineitem)}", "-o", out, "--memory-limit", "128MiB") <= 224
-    expected = duckdb.sql(f"SELECT count(*), sum(l_tax) FROM ({sql.format(t=lineitem)})").to_arrow_table()
+    assert (
+        peak_mib(
+            f"FROM {lineitem} |> {stages.format(t=lineitem)}", "-o", out, "--memory-limit", "128MiB"
+        )
+        <= 224
+    )
+    expected = duckdb.sql(
+        f"SELECT count(*), sum(l_tax) FROM ({sql.format(t=lineitem)})"
+    ).to_arrow_table()
     assert_same(query(f"FROM '{out}' |> AGGREGATE count(*), sum(l_tax)"), expected)
 
 
@@ -56,7 +69,19 @@ def test_a_thousand_partitions_fit_the_budget_and_64_descriptors(tmp_path, linei
         resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
 
     pipeline = f"FROM {lineitem} |> EXTEND l_partkey % 1024 AS k"
-    assert peak_mib(pipeline, "-o", tmp_path / "out", "--partition-by", "k", "--memory-limit", "256MiB", preexec_fn=few_descriptors) <= 384
+    assert (
+        peak_mib(
+            pipeline,
+            "-o",
+            tmp_path / "out",
+            "--partition-by",
+            "k",
+            "--memory-limit",
+            "256MiB",
+            preexec_fn=few_descriptors,
+        )
+        <= 384
+    )
     groups = [pq.read_metadata(path).num_row_groups for path in tmp_path.glob("out/*/*.parquet")]
     assert len(groups) == 1024 and max(groups) <= 2
 
@@ -66,12 +91,21 @@ def test_the_first_rows_take_little(lineitem):
 
 
 def test_more_than_4_gib_of_strings(tmp_path):
-    long = pa.DictionaryArray.from_arrays(pa.array([0, 1] * 2200, pa.int32()), ["a" * 2**20, "b" * 2**20])
-    pq.write_table(pa.table({"n": range(4400), "s": long}), tmp_path / "t.parquet", store_schema=False, dictionary_pagesize_limit=2**23)
+    long = pa.DictionaryArray.from_arrays(
+        pa.array([0, 1] * 2200, pa.int32()), ["a" * 2**20, "b" * 2**20]
+    )
+    pq.write_table(
+        pa.table({"n": range(4400), "s": long}),
+        tmp_path / "t.parquet",
+        store_schema=False,
+        dictionary_pagesize_limit=2**23,
+    )
     pipeline = f"FROM '{tmp_path}/t.parquet' |> ORDER BY n DESC |> LIMIT 999999 |> AGGREGATE sum(binary_length(s)), count(DISTINCT s)"
     assert [column[0].as_py() for column in query(pipeline).columns] == [4400 * 2**20, 2]
 
 
 def test_too_low_a_limit_says_what_would_do(lineitem):
-    done = subprocess.run([TANDEM, "query", f"FROM {lineitem}", "--memory-limit", "1MiB"], capture_output=True)
+    done = subprocess.run(
+        [TANDEM, "query", f"FROM {lineitem}", "--memory-limit", "1MiB"], capture_output=True
+    )
     assert done.returncode == 2 and b"needs at least 8 MiB" in done.stderr

@@ -11,7 +11,12 @@ from bench.cases import standard_cases
 from tests.support import random_tables
 from tests.support.command import BACKENDS, assert_same, query
 
-STRESSES = [[], ["--batch-rows", "7", "--stress", "spill"], ["--stress", "collide"], ["--stress", "spill,collide", "--batch-rows", "100"]]
+STRESSES = [
+    [],
+    ["--batch-rows", "7", "--stress", "spill"],
+    ["--stress", "collide"],
+    ["--stress", "spill,collide", "--batch-rows", "100"],
+]
 
 
 @pytest.fixture(scope="module")
@@ -38,49 +43,141 @@ def test_benchmark_queries_on_every_backend(tmp_path):
 
 
 def aggregation(rng):
-    keys = ", ".join(rng.sample(["i", "big", "u", "f", "d", "s", "t", "b", "i % 3"], rng.choice([0, 1, 1, 2, 3])))
-    choices = ["count(*)", "count(s)", "sum(i)", "sum(big)", "sum(d)", "sum(f)", "avg(i)", "avg(d)", "sum(i * d) / count(*)"]
+    keys = ", ".join(
+        rng.sample(["i", "big", "u", "f", "d", "s", "t", "b", "i % 3"], rng.choice([0, 1, 1, 2, 3]))
+    )
+    choices = [
+        "count(*)",
+        "count(s)",
+        "sum(i)",
+        "sum(big)",
+        "sum(d)",
+        "sum(f)",
+        "avg(i)",
+        "avg(d)",
+        "sum(i * d) / count(*)",
+    ]
     choices += [f"{f}({c})" for f in ("min", "max") for c in ("s", "f", "d", "t", "u", "b")]
-    choices += ["count(DISTINCT s)", "count(DISTINCT i)", "sum(DISTINCT d)", "stddev(i)", "var_pop(f)", "bool_or(b)", "bool_and(b)", "first(s)", "last(d)"]
+    choices += [
+        "count(DISTINCT s)",
+        "count(DISTINCT i)",
+        "sum(DISTINCT d)",
+        "stddev(i)",
+        "var_pop(f)",
+        "bool_or(b)",
+        "bool_and(b)",
+        "first(s)",
+        "last(d)",
+    ]
     values = rng.sample(choices, rng.randint(1, 4))
-    in_order = ", ".join(v.replace(")", " ORDER BY id)") if v.startswith(("first", "last")) else v for v in values)
+    in_order = ", ".join(
+        v.replace(")", " ORDER BY id)") if v.startswith(("first", "last")) else v for v in values
+    )
     group = f" GROUP BY {keys}" if keys else ""
-    return f"AGGREGATE {', '.join(values)}{group}", f"SELECT {keys}{', ' if keys else ''}{in_order} FROM l{group}", False
+    return (
+        f"AGGREGATE {', '.join(values)}{group}",
+        f"SELECT {keys}{', ' if keys else ''}{in_order} FROM l{group}",
+        False,
+    )
 
 
 def ordering(rng):
     keys = ", ".join(
-        key + rng.choice(["", " DESC"]) + rng.choice(["", " NULLS FIRST"]) for key in rng.sample(["i", "big", "u", "f", "d", "s", "t", "b"], rng.randint(1, 3))
+        key + rng.choice(["", " DESC"]) + rng.choice(["", " NULLS FIRST"])
+        for key in rng.sample(["i", "big", "u", "f", "d", "s", "t", "b"], rng.randint(1, 3))
     )
     limit = rng.choice(["", "LIMIT 5", "LIMIT 40 OFFSET 30", "LIMIT 0"])
     if rng.random() < 0.25:
         on = rng.choice(["s", "i, b"])
-        return f"DISTINCT ON ({on}) ORDER BY {keys}", f"SELECT DISTINCT ON ({on}) * FROM l ORDER BY {keys}, id", False
-    return f"ORDER BY {keys}" + (limit and f" |> {limit}"), f"FROM l ORDER BY {keys}, id {limit}", True
+        return (
+            f"DISTINCT ON ({on}) ORDER BY {keys}",
+            f"SELECT DISTINCT ON ({on}) * FROM l ORDER BY {keys}, id",
+            False,
+        )
+    return (
+        f"ORDER BY {keys}" + (limit and f" |> {limit}"),
+        f"FROM l ORDER BY {keys}, id {limit}",
+        True,
+    )
 
 
 def joining(rng):
     kind = rng.choice(["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"])
-    pairs = rng.sample([("i", "i"), ("s", "s"), ("d", "d"), ("i", "big"), ("t", "t"), ("id", "i"), ("f", "f"), ("u", "u")], rng.choice([0, 1, 1, 1, 2]))
+    pairs = rng.sample(
+        [
+            ("i", "i"),
+            ("s", "s"),
+            ("d", "d"),
+            ("i", "big"),
+            ("t", "t"),
+            ("id", "i"),
+            ("f", "f"),
+            ("u", "u"),
+        ],
+        rng.choice([0, 1, 1, 1, 2]),
+    )
     more = ["l.id % 7 < r.id % 5", "r.b", "l.i > 1", "l.s != r.s"]
-    on = " AND ".join([f"l.{a} = r.{b}" for a, b in pairs] + rng.sample(more, rng.randint(0 if pairs else 1, 2)))
+    on = " AND ".join(
+        [f"l.{a} = r.{b}" for a, b in pairs] + rng.sample(more, rng.randint(0 if pairs else 1, 2))
+    )
     sides = "l" if kind in ("SEMI", "ANTI") else "lr"
-    where = rng.choice(["true", *(f"{side}.{test}" for side in sides for test in ("i > 0", "s IS NULL"))])
-    columns = ", ".join(f"{side}.{name} AS {side}{name}" for side in sides for name in ("id", "s", "b"))
-    return f"AS l |> {kind} JOIN r ON {on} |> WHERE {where} |> SELECT {columns}", f"SELECT {columns} FROM l {kind} JOIN r ON {on} WHERE {where}", False
+    where = rng.choice(
+        ["true", *(f"{side}.{test}" for side in sides for test in ("i > 0", "s IS NULL"))]
+    )
+    columns = ", ".join(
+        f"{side}.{name} AS {side}{name}" for side in sides for name in ("id", "s", "b")
+    )
+    return (
+        f"AS l |> {kind} JOIN r ON {on} |> WHERE {where} |> SELECT {columns}",
+        f"SELECT {columns} FROM l {kind} JOIN r ON {on} WHERE {where}",
+        False,
+    )
 
 
 def rowwise(rng):
     values = rng.sample(
-        ["i + big", "d * d - i", "f * 2 + i", "i // 3", "-d", "s || 'x'", "upper(s)", "length(s)", "substring(s, 2, 3)", "t + 3", "year(t)", "CAST(d AS INTEGER)"]
-        + ["CASE WHEN i != 0 THEN big % i ELSE -1 END", "CASE WHEN b THEN s WHEN i > 1 THEN 'many' END", "coalesce(d, i, 0)", "TRY_CAST(s AS INTEGER)"]
-        + ["round(d, 1)", "nullif(i, 0)", "greatest(i, big)", "b OR i > 3", "s IS DISTINCT FROM 'a'", "CAST(i AS VARCHAR)"],
+        [
+            "i + big",
+            "d * d - i",
+            "f * 2 + i",
+            "i // 3",
+            "-d",
+            "s || 'x'",
+            "upper(s)",
+            "length(s)",
+            "substring(s, 2, 3)",
+            "t + 3",
+            "year(t)",
+            "CAST(d AS INTEGER)",
+        ]
+        + [
+            "CASE WHEN i != 0 THEN big % i ELSE -1 END",
+            "CASE WHEN b THEN s WHEN i > 1 THEN 'many' END",
+            "coalesce(d, i, 0)",
+            "TRY_CAST(s AS INTEGER)",
+        ]
+        + [
+            "round(d, 1)",
+            "nullif(i, 0)",
+            "greatest(i, big)",
+            "b OR i > 3",
+            "s IS DISTINCT FROM 'a'",
+            "CAST(i AS VARCHAR)",
+        ],
         3,
     )
     columns = ", ".join(f"{value} AS c{i}" for i, value in enumerate(values))
     if rng.random() < 0.3:
-        return f"UNION ALL (FROM r) |> SELECT {columns} |> DISTINCT", f"SELECT DISTINCT {columns} FROM (FROM l UNION ALL FROM r)", False
-    return f"SELECT {columns} |> LIMIT 900 OFFSET 3", f"SELECT {columns} FROM l ORDER BY id LIMIT 900 OFFSET 3", True
+        return (
+            f"UNION ALL (FROM r) |> SELECT {columns} |> DISTINCT",
+            f"SELECT DISTINCT {columns} FROM (FROM l UNION ALL FROM r)",
+            False,
+        )
+    return (
+        f"SELECT {columns} |> LIMIT 900 OFFSET 3",
+        f"SELECT {columns} FROM l ORDER BY id LIMIT 900 OFFSET 3",
+        True,
+    )
 
 
 @pytest.mark.parametrize("seed", random_tables.seeds(80))
@@ -92,7 +189,9 @@ def test_random_pipeline(tmp_path, seed):
     for name, sizes in [("l", [0, 1, 300, 2500, 2500]), ("r", [0, 20, 300])]:
         # DuckDB compares NaN as equal to itself, so it is an oracle only for sorting it.
         has_nan = make is ordering
-        rows = random_tables.table(rng, rng.choice(sizes[:3] if make is joining else sizes), nan=has_nan)
+        rows = random_tables.table(
+            rng, rng.choice(sizes[:3] if make is joining else sizes), nan=has_nan
+        )
         pq.write_table(rows, tmp_path / f"{name}.parquet", **random_tables.writer_options(rng))
         where = "true" if has_nan or rng.random() < 0.5 else random_tables.predicate(rng, 1)
         database.from_arrow(rows).create(f"all_{name}")

@@ -4,10 +4,11 @@
 #include <numeric>
 #include <random>
 
+#include "tests/acero_lite/numbers.h"
+
 #include "tandem/acero_lite/plan/map_node.h"
 #include "tandem/backends/sim.h"
 #include "tandem/core/combinators.h"
-#include "tests/acero_lite/numbers.h"
 #include "tandem/tests/support/every_backend.h"
 #include "tandem/tests/support/gauge.h"
 #include "tandem/tests/support/status_matchers.h"
@@ -16,8 +17,8 @@ namespace tandem::acero_lite {
 namespace {
 
 using namespace std::chrono_literals;
-using test::NumberSource;
 using test::Numbers;
+using test::NumberSource;
 using test::Range;
 using ::testing::HasSubstr;
 
@@ -44,8 +45,9 @@ constexpr int kStageKinds = 7;
 
 TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, MistakesAreRefusedBeforeAnyRowIsRead, 1) {
   NumberSource source(10);
-  EXPECT_THAT(runtime.Wait(ToTable(runtime, source.Declare().Where(Col("m") > 0))).status().message(),
-              HasSubstr("'m'"));
+  EXPECT_THAT(
+      runtime.Wait(ToTable(runtime, source.Declare().Where(Col("m") > 0))).status().message(),
+      HasSubstr("'m'"));
   EXPECT_EQ(runtime.Wait(ToTable(runtime, source.Declare().Where(Col("n")))).status().code(),
             absl::StatusCode::kInvalidArgument);
   EXPECT_EQ(source.pulls(), 0);
@@ -54,7 +56,8 @@ TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, MistakesAreRefusedBeforeAnyRowIsRead, 1) 
 class Identity : public MapNode {
  public:
   Identity(ExecPlan& plan, ExecNode* input, std::string label)
-      : MapNode(plan, {.label = std::move(label), .inputs = {{input}}, .schema = input->schema()}) {}
+      : MapNode(plan, {.label = std::move(label), .inputs = {{input}}, .schema = input->schema()}) {
+  }
 
  private:
   StatusOr<Batch> Map(Batch batch) override { return batch; }
@@ -151,7 +154,8 @@ TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, DroppingAStreamStopsItsPlan, 100) {
 TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, AConsumersErrorFailsThePlan, 100) {
   NumberSource endless(NumberSource::kEndless, /*rows_per_batch=*/4096);
   const auto refuse = [](const RecordBatchPtr&) -> Future<> { return absl::DataLossError("full"); };
-  EXPECT_THAT(runtime.Wait(Consume(runtime, endless.Declare(), refuse)).message(), HasSubstr("full"));
+  EXPECT_THAT(runtime.Wait(Consume(runtime, endless.Declare(), refuse)).message(),
+              HasSubstr("full"));
 }
 
 TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, ManyPlansShareARuntime, 20) {
@@ -184,41 +188,41 @@ TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, RunsOnlyOnItsOwnRuntime, 1) {
 void CheckRandomPlan(Runtime& runtime, std::uint64_t seed) {
   SCOPED_TRACE(testing::Message() << "replay with --test_env=TANDEM_SEED=" << seed);
   std::mt19937_64 random(seed);
-    enum Fault { kNone, kError, kStop };
-    const auto fault = static_cast<Fault>(random() % 3);
-    const auto rows = static_cast<std::int64_t>(1 + random() % 200);
-    const auto victim = static_cast<std::int64_t>(random() % rows);
-    const StopSource stop;
-    std::atomic<bool> ended = false;
-    const auto inject = [&](RecordBatchPtr batch) -> StatusOr<RecordBatchPtr> {
-      EXPECT_FALSE(ended);
-      if (std::ranges::count(test::NumbersIn(*batch), victim) == 0) return batch;
-      if (fault == kError) return absl::DataLossError("injected");
-      if (fault == kStop) stop.RequestStop();
-      return batch;
-    };
-    Declaration plan = test::NumberTable(rows);
-    const std::uint64_t faulty_stage = random() % 3;
-    for (std::uint64_t stage = 0; stage < 3; ++stage) {
-      plan = Stage(static_cast<int>(random() % kStageKinds), plan);
-      if (stage == faulty_stage) plan = plan.MapBatches(inject);
-    }
-    std::atomic<std::uint64_t> reservations = random();
-    const std::uint64_t refuse_one_in = 1 + random() % 40;
-    const StatusOr<TablePtr> table = runtime.Wait(ToTable(
-        runtime, plan.OrderBy({Col("n")}),
-        {.batch_rows = static_cast<int>(8 + random() % 64),
-         .stop = stop.token(),
-         .stress = {.refuse_reservation = [&] { return ++reservations % refuse_one_in == 0; }}}));
-    ended = true;
-    if (fault == kNone) {
-      ASSERT_OK(table);
-      EXPECT_EQ(test::NumbersIn(**table), Range(rows));
-    } else {
-      EXPECT_EQ(table.status().code(),
-                fault == kError ? absl::StatusCode::kDataLoss : absl::StatusCode::kCancelled)
-          << table.status();
-    }
+  enum Fault { kNone, kError, kStop };
+  const auto fault = static_cast<Fault>(random() % 3);
+  const auto rows = static_cast<std::int64_t>(1 + random() % 200);
+  const auto victim = static_cast<std::int64_t>(random() % rows);
+  const StopSource stop;
+  std::atomic<bool> ended = false;
+  const auto inject = [&](RecordBatchPtr batch) -> StatusOr<RecordBatchPtr> {
+    EXPECT_FALSE(ended);
+    if (std::ranges::count(test::NumbersIn(*batch), victim) == 0) return batch;
+    if (fault == kError) return absl::DataLossError("injected");
+    if (fault == kStop) stop.RequestStop();
+    return batch;
+  };
+  Declaration plan = test::NumberTable(rows);
+  const std::uint64_t faulty_stage = random() % 3;
+  for (std::uint64_t stage = 0; stage < 3; ++stage) {
+    plan = Stage(static_cast<int>(random() % kStageKinds), plan);
+    if (stage == faulty_stage) plan = plan.MapBatches(inject);
+  }
+  std::atomic<std::uint64_t> reservations = random();
+  const std::uint64_t refuse_one_in = 1 + random() % 40;
+  const StatusOr<TablePtr> table = runtime.Wait(ToTable(
+      runtime, plan.OrderBy({Col("n")}),
+      {.batch_rows = static_cast<int>(8 + random() % 64),
+       .stop = stop.token(),
+       .stress = {.refuse_reservation = [&] { return ++reservations % refuse_one_in == 0; }}}));
+  ended = true;
+  if (fault == kNone) {
+    ASSERT_OK(table);
+    EXPECT_EQ(test::NumbersIn(**table), Range(rows));
+  } else {
+    EXPECT_EQ(table.status().code(),
+              fault == kError ? absl::StatusCode::kDataLoss : absl::StatusCode::kCancelled)
+        << table.status();
+  }
 }
 
 TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, RandomPlansSurviveFaults, 1) {

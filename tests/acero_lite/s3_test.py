@@ -24,11 +24,18 @@ def store(tmp_path_factory):
         "MINIO_ROOT_PASSWORD": os.environ["AWS_SECRET_ACCESS_KEY"],
     }
     command = ["minio", "server", "--address", address, home / "data"]
-    with subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
+    with subprocess.Popen(
+        command, env=os.environ | settings, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as server:
         try:
             assert any(b"API:" in line for line in server.stdout)
             os.environ["AWS_ENDPOINT_URL"] = f"http://{address}"
-            client = pyarrow.fs.S3FileSystem(endpoint_override=address, scheme="http", region="us-east-1", allow_bucket_creation=True)
+            client = pyarrow.fs.S3FileSystem(
+                endpoint_override=address,
+                scheme="http",
+                region="us-east-1",
+                allow_bucket_creation=True,
+            )
             client.create_dir("bucket")
             yield client
         finally:
@@ -57,24 +64,48 @@ def test_datasets_round_trip_in_every_mode():
 @pytest.mark.parametrize("name", ["one.parquet", "one.csv.gz", "one.arrow"])
 def test_single_files(name):
     write("FROM '-'", f"s3://bucket/{name}", stdin=b"x\n1\n2\n")
-    write(f"FROM 's3://bucket/{name}' |> SET x = x + 1", f"s3://bucket/{name}", "--mode", "overwrite")
+    write(
+        f"FROM 's3://bucket/{name}' |> SET x = x + 1", f"s3://bucket/{name}", "--mode", "overwrite"
+    )
     assert query(f"FROM 's3://bucket/{name}'")["x"].to_pylist() == [2, 3]
 
 
 def test_a_failed_write_removes_what_it_added(store):
     rows = b"x\n" + b"1\n" * 3_000_000 + b"0\n"
-    refusal(1, "FROM '-' |> SELECT 1 // x AS x", "-o", "s3://bucket/failed", "--max-rows-per-file", 100_000, "--memory-limit", "16MiB", stdin=rows)
+    refusal(
+        1,
+        "FROM '-' |> SELECT 1 // x AS x",
+        "-o",
+        "s3://bucket/failed",
+        "--max-rows-per-file",
+        100_000,
+        "--memory-limit",
+        "16MiB",
+        stdin=rows,
+    )
     assert keys(store, "failed") == []
 
 
 def test_a_killed_write_is_refused_until_a_rerun_resolves_it(store):
     write("FROM '-'", "s3://bucket/killed", stdin=b"x\n1\n")
-    command = [TANDEM, "query", "FROM '-'", "-o", "s3://bucket/killed", "--mode", "append", "--max-rows-per-file", "100000"]
+    command = [
+        TANDEM,
+        "query",
+        "FROM '-'",
+        "-o",
+        "s3://bucket/killed",
+        "--mode",
+        "append",
+        "--max-rows-per-file",
+        "100000",
+    ]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
         process.stdin.write(b"x\n")
         while len(keys(store, "killed")) < 3:
             process.stdin.write(b"7\n" * 200_000)
-        assert "in progress" in refusal(1, "FROM '-'", "-o", "s3://bucket/killed", "--mode", "overwrite", stdin=b"x\n9\n")
+        assert "in progress" in refusal(
+            1, "FROM '-'", "-o", "s3://bucket/killed", "--mode", "overwrite", stdin=b"x\n9\n"
+        )
         process.send_signal(signal.SIGKILL)
     assert "was killed" in refusal(1, "FROM 's3://bucket/killed'")
     write("FROM '-'", "s3://bucket/killed", "--mode", "append", stdin=b"x\n2\n")
@@ -83,5 +114,7 @@ def test_a_killed_write_is_refused_until_a_rerun_resolves_it(store):
 
 def test_errors_name_the_path_and_never_a_secret():
     assert "s3://bucket/missing" in refusal(1, "FROM 's3://bucket/missing'")
-    assert "hunter" not in refusal(1, "FROM 's3://bucket/x'", env=os.environ | {"AWS_SECRET_ACCESS_KEY": "hunter22"})
+    assert "hunter" not in refusal(
+        1, "FROM 's3://bucket/x'", env=os.environ | {"AWS_SECRET_ACCESS_KEY": "hunter22"}
+    )
     assert "hunter" not in refusal(2, "FROM 's3://me:hunter22@bucket/x'")

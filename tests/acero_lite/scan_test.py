@@ -34,7 +34,11 @@ def test_other_programs_files_read_as_arrow_reads_them():
     files = [*Path(CORPUS).glob("*/*.parquet"), *Path(CORPUS).glob("*/*.arrow")]
     assert files
     for file in files:
-        expected = pq.ParquetFile(file).read() if file.suffix == ".parquet" else pa.ipc.open_file(file).read_all()
+        expected = (
+            pq.ParquetFile(file).read()
+            if file.suffix == ".parquet"
+            else pa.ipc.open_file(file).read_all()
+        )
         actual = query(f"FROM '{file}'")
         assert actual.schema.equals(expected.schema), file
         for i in range(expected.num_columns):
@@ -50,7 +54,10 @@ def test_fast_decoding_and_skipping_give_the_librarys_rows(tmp_path, seed):
     batches = ["--batch-rows", rng.choice([13, 500, 4096])]
     assert_same(query(f"FROM '{tmp_path}'", *batches), table, ordered=True)
     # The limit keeps each filter out of the scan, so that it sees every row.
-    branches = [f"FROM '{tmp_path}' {{0}} |> WHERE {random_tables.predicate(rng)} |> EXTEND {i} AS k" for i in range(8)]
+    branches = [
+        f"FROM '{tmp_path}' {{0}} |> WHERE {random_tables.predicate(rng)} |> EXTEND {i} AS k"
+        for i in range(8)
+    ]
     pipeline = f"FROM ({branches[0]}) |> UNION ALL {', '.join(f'({b})' for b in branches[1:])} |> ORDER BY k, id"
     expected = query(pipeline.format("|> LIMIT 999999"), "--stress", "library")
     assert_same(query(pipeline.format(""), *batches), expected, ordered=True, context=pipeline)
@@ -70,7 +77,9 @@ def test_damaged_files_never_crash(tmp_path, seed):
         damaged[rng.randrange(len(damaged))] = rng.choice([0, 255, rng.randrange(256)])
     path.write_bytes(damaged)
     done = run("query", f"FROM '{path}'", "--format", "arrow")
-    assert done.returncode == 0 or (done.returncode in (1, 2) and done.stderr.startswith(b"tandem: ")), done.stderr
+    assert done.returncode == 0 or (
+        done.returncode in (1, 2) and done.stderr.startswith(b"tandem: ")
+    ), done.stderr
 
 
 def test_statistics_skip_row_groups_and_a_limit_reads_only_what_it_needs(tmp_path):
@@ -80,17 +89,25 @@ def test_statistics_skip_row_groups_and_a_limit_reads_only_what_it_needs(tmp_pat
     assert (len(rows), stats["row_groups_read"], stats["row_groups_skipped"]) == (21, 2, 22)
     rows, stats = query_with_stats(f"FROM '{tmp_path}' |> LIMIT 10 OFFSET 245")
     assert (rows["x"].to_pylist(), stats["row_groups_read"]) == (list(range(245, 255)), 6)
-    _, stats = query_with_stats(f"FROM '{tmp_path}' |> JOIN (FROM '{tmp_path}/part-3.parquet') USING (x)")
+    _, stats = query_with_stats(
+        f"FROM '{tmp_path}' |> JOIN (FROM '{tmp_path}/part-3.parquet') USING (x)"
+    )
     assert stats["row_groups_skipped"] == 22
     _, stats = query_with_stats(f"FROM '{tmp_path}' |> ORDER BY x |> LIMIT 3", "--cpu", "serial")
     assert stats["row_groups_skipped"] > 12
 
 
 def test_wrong_or_missing_statistics_do_not_lose_rows(tmp_path):
-    put(tmp_path / "t.parquet", {"x": [1_000_001, 7_000_007], "s": ["key-a1", "key-b2"]}, compression="none")
+    put(
+        tmp_path / "t.parquet",
+        {"x": [1_000_001, 7_000_007], "s": ["key-a1", "key-b2"]},
+        compression="none",
+    )
     good = (tmp_path / "t.parquet").read_bytes()
     split = len(good) - 8 - int.from_bytes(good[-8:-4], "little")
-    footer = good[split:].replace((1_000_001).to_bytes(8, "little"), (9_000_009).to_bytes(8, "little"))
+    footer = good[split:].replace(
+        (1_000_001).to_bytes(8, "little"), (9_000_009).to_bytes(8, "little")
+    )
     (tmp_path / "t.parquet").write_bytes(good[:split] + footer)
     assert len(query(f"FROM '{tmp_path}' |> WHERE x = 1000001")) == 1
 
@@ -127,16 +144,25 @@ def test_files_come_in_natural_order_without_hidden_ones(tmp_path):
         put(tmp_path / f"{name}.parquet", {"name": [name]})
     (tmp_path / "README.md").write_text("About this data.")
     assert query(f"FROM '{tmp_path}'")["name"].to_pylist() == ["part-2", "part-10", "sub/part-1"]
-    assert query("FROM '*.parquet' |> SELECT _file", cwd=tmp_path)[0].to_pylist() == ["part-2.parquet", "part-10.parquet"]
+    assert query("FROM '*.parquet' |> SELECT _file", cwd=tmp_path)[0].to_pylist() == [
+        "part-2.parquet",
+        "part-10.parquet",
+    ]
     assert len(query(f"FROM '{tmp_path}/**/part-1*'")) == 2
 
 
 def test_partitions_are_typed_and_skipped_ones_never_opened(tmp_path):
-    for directory in ["day=2026-01-01/code=04", "day=2026-01-01/code=4", "day=__HIVE_DEFAULT_PARTITION__/code=a%2Fb"]:
+    for directory in [
+        "day=2026-01-01/code=04",
+        "day=2026-01-01/code=4",
+        "day=__HIVE_DEFAULT_PARTITION__/code=a%2Fb",
+    ]:
         put(tmp_path / directory / "f.parquet", {"code": ["inside"], "x": [1]})
     (tmp_path / "day=2025-01-01").mkdir()
     (tmp_path / "day=2025-01-01/f.parquet").write_text("not Parquet")
-    rows, stats = query_with_stats(f"FROM '{tmp_path}' |> WHERE x = 1 AND (year(day) = 2026 OR day IS NULL)")
+    rows, stats = query_with_stats(
+        f"FROM '{tmp_path}' |> WHERE x = 1 AND (year(day) = 2026 OR day IS NULL)"
+    )
     day = datetime.date(2026, 1, 1)
     assert rows.to_pydict() == {"code": ["04", "4", "a/b"], "x": [1, 1, 1], "day": [day, day, None]}
     assert stats["files_opened"] == 3
@@ -145,7 +171,11 @@ def test_partitions_are_typed_and_skipped_ones_never_opened(tmp_path):
 def test_schema_is_the_union_of_the_files(tmp_path):
     put(tmp_path / "a.parquet", {"x": pa.array([1], pa.int32()), "old": ["o"]})
     put(tmp_path / "b.parquet", {"new": [True], "x": [2**40]})
-    assert query(f"FROM '{tmp_path}'").to_pydict() == {"x": [1, 2**40], "old": ["o", None], "new": [None, True]}
+    assert query(f"FROM '{tmp_path}'").to_pydict() == {
+        "x": [1, 2**40],
+        "old": ["o", None],
+        "new": [None, True],
+    }
     assert "'new'" in refusal(1, f"FROM parquet('{tmp_path}', schema => 'first')")
     assert b"int64" in succeed("schema", tmp_path)
     put(tmp_path / "c.parquet", {"old": [1]})
@@ -153,7 +183,14 @@ def test_schema_is_the_union_of_the_files(tmp_path):
     assert all(part in message for part in ("'old'", "a.parquet", "c.parquet"))
 
 
-@pytest.mark.parametrize(("marker", "name"), [("_delta_log/0.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg"), (".hoodie/x", "Hudi")])
+@pytest.mark.parametrize(
+    ("marker", "name"),
+    [
+        ("_delta_log/0.json", "Delta"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        (".hoodie/x", "Hudi"),
+    ],
+)
 def test_table_formats_are_refused(tmp_path, marker, name):
     put(tmp_path / "k=1/f.parquet", {"x": [1]})
     (tmp_path / marker).parent.mkdir()
@@ -171,11 +208,19 @@ def test_shards_are_disjoint_and_complete(tmp_path, files):
 
 
 def test_arrow_files_streams_and_standard_input(tmp_path):
-    table = pa.table({"x": range(5000), "s": pc.dictionary_encode(["a", "b"] * 2500), "v": pa.array(["v"] * 5000, pa.string_view())})
+    table = pa.table(
+        {
+            "x": range(5000),
+            "s": pc.dictionary_encode(["a", "b"] * 2500),
+            "v": pa.array(["v"] * 5000, pa.string_view()),
+        }
+    )
     (tmp_path / "t.arrow").write_bytes(ipc_bytes(table, pa.ipc.new_file, compression="zstd"))
     assert query(f"FROM '{tmp_path}/t.arrow'").equals(table)
     assert query("FROM '-'", stdin=ipc_bytes(table)).equals(table)
-    assert query(f"FROM '{tmp_path}/t.arrow' |> WHERE s = 'b' |> SELECT v, x |> LIMIT 1").to_pylist() == [{"v": "v", "x": 1}]
+    assert query(
+        f"FROM '{tmp_path}/t.arrow' |> WHERE s = 'b' |> SELECT v, x |> LIMIT 1"
+    ).to_pylist() == [{"v": "v", "x": 1}]
 
 
 def test_json_lines(tmp_path):
@@ -185,4 +230,9 @@ def test_json_lines(tmp_path):
     assert rows["x"].to_pylist() == list(range(60_000)) and rows["o"][0].as_py() == {"l": [1.5]}
     (tmp_path / "late.jsonl").write_bytes(lines + b'{"x": 1, "late": 2}\n')
     assert "line 60001" in refusal(1, f"FROM '{tmp_path}/late.jsonl'", "--format", "jsonl")
-    assert query(f"FROM json('{tmp_path}/late.jsonl', sample => '8MiB') |> AGGREGATE sum(late)")[0][0].as_py() == 2
+    assert (
+        query(f"FROM json('{tmp_path}/late.jsonl', sample => '8MiB') |> AGGREGATE sum(late)")[0][
+            0
+        ].as_py()
+        == 2
+    )

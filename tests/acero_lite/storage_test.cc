@@ -6,10 +6,10 @@
 #include "arrow/filesystem/localfs.h"
 #include "arrow/io/interfaces.h"
 #include "arrow/io/slow.h"
+#include "tests/acero_lite/numbers.h"
 
 #include "tandem/backends/backend.h"
 #include "tandem/backends/sim.h"
-#include "tests/acero_lite/numbers.h"
 #include "tandem/tests/support/every_backend.h"
 #include "tandem/tests/support/status_matchers.h"
 

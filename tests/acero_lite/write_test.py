@@ -20,27 +20,62 @@ def saved(path, table):
     return f"FROM '{path}'"
 
 
-@pytest.mark.parametrize("name", ["t.parquet", "t.arrow", "t.arrows", "t.csv", "t.tsv.gz", "t.jsonl.zst"])
+@pytest.mark.parametrize(
+    "name", ["t.parquet", "t.arrow", "t.arrows", "t.csv", "t.tsv.gz", "t.jsonl.zst"]
+)
 def test_one_file_round_trips(tmp_path, name):
     table = random_tables.table(random.Random(1), 3000).drop_columns("u")
     write(saved(tmp_path / "in.parquet", table), tmp_path / name, "--stress", "spill")
-    assert_same(query(f"FROM '{tmp_path / name}' |> SET t = CAST(t AS DATE), d = CAST(d AS DECIMAL(12, 2))"), table, ordered=True)
+    assert_same(
+        query(
+            f"FROM '{tmp_path / name}' |> SET t = CAST(t AS DATE), d = CAST(d AS DECIMAL(12, 2))"
+        ),
+        table,
+        ordered=True,
+    )
     if name == "t.parquet":
         assert pq.read_table(tmp_path / name).equals(table)
-        assert_same(duckdb.sql(f"FROM '{tmp_path / name}' WHERE id > 2000").to_arrow_table(), table.slice(2001))
+        assert_same(
+            duckdb.sql(f"FROM '{tmp_path / name}' WHERE id > 2000").to_arrow_table(),
+            table.slice(2001),
+        )
 
 
 @pytest.mark.parametrize("backend", BACKENDS, ids=" ".join)
 def test_partitions_keep_row_order_while_spilling(tmp_path, backend):
     table = pa.table({"x": range(20_000), "k": [i * 7 % 5 for i in range(20_000)]})
-    write(saved(tmp_path / "in.parquet", table), tmp_path / "out", "--partition-by", "k", "--stress", "spill", *backend)
+    write(
+        saved(tmp_path / "in.parquet", table),
+        tmp_path / "out",
+        "--partition-by",
+        "k",
+        "--stress",
+        "spill",
+        *backend,
+    )
     assert query(f"FROM '{tmp_path}/out'").equals(table.sort_by("k"))
 
 
 @pytest.mark.parametrize(
     "keys",
     [
-        pa.array(["04", "4", "a/b", "a=b", "100%", "..", "../../up", " a b ", "żółć", "", None, "NULL", "__HIVE_DEFAULT_PARTITION__"]),
+        pa.array(
+            [
+                "04",
+                "4",
+                "a/b",
+                "a=b",
+                "100%",
+                "..",
+                "../../up",
+                " a b ",
+                "żółć",
+                "",
+                None,
+                "NULL",
+                "__HIVE_DEFAULT_PARTITION__",
+            ]
+        ),
         pa.array(["1", "2"]),
         pa.array([-1, None], pa.int8()),
         pa.array([True, False]),
@@ -57,9 +92,21 @@ def test_partition_values_round_trip_with_their_types(tmp_path, keys):
     assert query(f"FROM '{out}' |> ORDER BY x").equals(table)
     assert [path.name for path in out.parent.iterdir()] == ["out"]
     if len(keys) > 2:
-        ordinary = table.slice(0, len(keys) - 1)  # Others take the last for null, however it is spelled.
-        assert ds.dataset(out, partitioning="hive").to_table().sort_by("x").slice(0, len(ordinary)).equals(ordinary)
-        assert duckdb.sql(f"FROM '{out}/*/*.parquet' ORDER BY x LIMIT {len(ordinary)}").to_arrow_table().equals(ordinary)
+        ordinary = table.slice(
+            0, len(keys) - 1
+        )  # Others take the last for null, however it is spelled.
+        assert (
+            ds.dataset(out, partitioning="hive")
+            .to_table()
+            .sort_by("x")
+            .slice(0, len(ordinary))
+            .equals(ordinary)
+        )
+        assert (
+            duckdb.sql(f"FROM '{out}/*/*.parquet' ORDER BY x LIMIT {len(ordinary)}")
+            .to_arrow_table()
+            .equals(ordinary)
+        )
 
 
 def test_modes(tmp_path):
@@ -78,7 +125,9 @@ def test_modes(tmp_path):
     assert after(f"FROM '{out}' |> WHERE k = 'b' |> SET x = x * 10", "overwrite") == [30]
     assert not (out / "k=a").exists()
     assert "partitioned by (k)" in refusal(1, second, "-o", out, "--mode", "append")
-    assert "column 'x'" in refusal(1, f"{second} |> SET x = 'text'", "-o", out, "--mode", "append", "--partition-by", "k")
+    assert "column 'x'" in refusal(
+        1, f"{second} |> SET x = 'text'", "-o", out, "--mode", "append", "--partition-by", "k"
+    )
     assert after(f"{first} |> WHERE false", "overwrite") == []
     assert after(second, "append") == [3]
     (out / "notes.txt").write_text("mine")
@@ -86,7 +135,15 @@ def test_modes(tmp_path):
 
 
 def test_simultaneous_appends_all_land(tmp_path):
-    command = [TANDEM, "query", saved(tmp_path / "in.parquet", {"x": range(100)}), "-o", tmp_path / "out", "--mode", "append"]
+    command = [
+        TANDEM,
+        "query",
+        saved(tmp_path / "in.parquet", {"x": range(100)}),
+        "-o",
+        tmp_path / "out",
+        "--mode",
+        "append",
+    ]
     writers = [subprocess.Popen(command) for _ in range(6)]
     assert [writer.wait() for writer in writers] == [0] * 6
     assert len(query(f"FROM '{tmp_path}/out'")) == 600
@@ -97,7 +154,11 @@ def test_files_roll_over(tmp_path):
     source = saved(tmp_path / "in.parquet", {"x": [rng.random() for _ in range(250_000)]})
     done = run("query", source, "-o", tmp_path / "rows", "--max-rows-per-file", 100_000)
     assert b"3 files, 250,000 rows" in done.stderr
-    assert [pq.read_metadata(path).num_rows for path in sorted((tmp_path / "rows").iterdir())] == [100_000, 100_000, 50_000]
+    assert [pq.read_metadata(path).num_rows for path in sorted((tmp_path / "rows").iterdir())] == [
+        100_000,
+        100_000,
+        50_000,
+    ]
     write(source, tmp_path / "size", "--target-file-size", "400KiB")
     sizes = [path.stat().st_size for path in sorted((tmp_path / "size").iterdir())]
     assert len(sizes) > 3 and all(250_000 < size < 550_000 for size in sizes[:-1])
@@ -107,7 +168,9 @@ def test_files_roll_over(tmp_path):
 def test_a_type_that_the_format_cannot_hold_is_refused_before_writing(tmp_path):
     source = saved(tmp_path / "in.parquet", {"tags": [["a"]]})
     assert "column 'tags'" in refusal(2, source, "-o", tmp_path / "new/out.csv")
-    assert "column 'i'" in refusal(2, f"{source} |> EXTEND INTERVAL 1 DAY AS i", "-o", tmp_path / "new/out")
+    assert "column 'i'" in refusal(
+        2, f"{source} |> EXTEND INTERVAL 1 DAY AS i", "-o", tmp_path / "new/out"
+    )
     assert not (tmp_path / "new").exists()
 
 
@@ -119,7 +182,9 @@ def test_a_row_of_nulls_survives_csv(tmp_path):
 def test_a_dataset_of_the_first_release_opens(tmp_path):
     (tmp_path / "k=1").mkdir()
     (tmp_path / "k=1/part-0.csv").write_text("x\n5\n")
-    (tmp_path / "_tandem.json").write_text('{"partitions": [{"name": "k", "type": "VARCHAR"}], "version": 1}')
+    (tmp_path / "_tandem.json").write_text(
+        '{"partitions": [{"name": "k", "type": "VARCHAR"}], "version": 1}'
+    )
     assert query(f"FROM '{tmp_path}'").to_pylist() == [{"x": 5, "k": "1"}]
     (tmp_path / "_tandem.json").write_text('{"version": 99}')
     assert "newer version" in refusal(1, f"FROM '{tmp_path}'")

@@ -24,7 +24,9 @@ BACKENDS = [
 
 
 def run(*arguments, stdin=b"", **options):
-    return subprocess.run([TANDEM, *map(str, arguments)], input=stdin, capture_output=True, timeout=240, **options)
+    return subprocess.run(
+        [TANDEM, *map(str, arguments)], input=stdin, capture_output=True, timeout=240, **options
+    )
 
 
 def succeed(*arguments, **options):

@@ -33,16 +33,28 @@ extern "C" {
 
 ssize_t write(int file, const void* bytes, size_t size) {
   // Threads also wake each other by writing eight bytes.
-  return file > STDERR_FILENO && size > 8 && Faults() ? -1 : CallReal<ssize_t>("write", file, bytes, size);
+  return file > STDERR_FILENO && size > 8 && Faults()
+             ? -1
+             : CallReal<ssize_t>("write", file, bytes, size);
 }
-ssize_t pwrite(int file, const void* bytes, size_t size, off_t at) { return Faults() ? -1 : CallReal<ssize_t>("pwrite", file, bytes, size, at); }
+ssize_t pwrite(int file, const void* bytes, size_t size, off_t at) {
+  return Faults() ? -1 : CallReal<ssize_t>("pwrite", file, bytes, size, at);
+}
 int fsync(int file) { return Faults() ? -1 : CallReal<int>("fsync", file); }
-int flock(int file, int operation) { return Faults() ? -1 : CallReal<int>("flock", file, operation); }
-int mkdir(const char* path, mode_t mode) { return Faults() ? -1 : CallReal<int>("mkdir", path, mode); }
-int link(const char* from, const char* to) noexcept { return Faults() ? -1 : CallReal<int>("link", from, to); }
-int unlinkat(int directory, const char* path, int flags) noexcept { return Faults() ? -1 : CallReal<int>("unlinkat", directory, path, flags); }
-int renameat2(int from_directory, const char* from, int to_directory, const char* to, unsigned flags) noexcept {
+int flock(int file, int operation) {
+  return Faults() ? -1 : CallReal<int>("flock", file, operation);
+}
+int mkdir(const char* path, mode_t mode) {
+  return Faults() ? -1 : CallReal<int>("mkdir", path, mode);
+}
+int link(const char* from, const char* to) noexcept {
+  return Faults() ? -1 : CallReal<int>("link", from, to);
+}
+int unlinkat(int directory, const char* path, int flags) noexcept {
+  return Faults() ? -1 : CallReal<int>("unlinkat", directory, path, flags);
+}
+int renameat2(int from_directory, const char* from, int to_directory, const char* to,
+              unsigned flags) noexcept {
   return Faults() ? -1 : CallReal<int>("renameat2", from_directory, from, to_directory, to, flags);
 }
-
 }

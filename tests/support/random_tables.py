@@ -37,7 +37,9 @@ def table(rng, rows, nan=False):
             "i": column(number, pa.int32()),
             "big": column(lambda: number() * rng.choice([1, 10**11]), pa.int64()),
             "u": column(lambda: rng.choice([0, 2**63 - 2]) + abs(number()), pa.uint64()),
-            "f": column(lambda: rng.choice([number() / 4, number() / 4, rng.choice(special)]), pa.float64()),
+            "f": column(
+                lambda: rng.choice([number() / 4, number() / 4, rng.choice(special)]), pa.float64()
+            ),
             "d": column(lambda: decimal.Decimal(number()) / 4, pa.decimal128(12, 2)),
             "s": column(lambda: rng.choice(WORDS) + rng.choice(["", str(number())]), pa.string()),
             "t": column(lambda: DAY + datetime.timedelta(number()), pa.date32()),

@@ -1,5 +1,6 @@
 #include "tandem/acero_lite/formats/parquet/plain_decoder.h"
 
+#include <array>
 #include <cstring>
 
 namespace tandem::acero_lite {
@@ -74,12 +75,18 @@ StatusOr<ArrayPtr> PlainDecoder::Read(std::int64_t count, Selection picks, Buffe
   const std::uint8_t* const stored = bytes_.data();
   bytes_ = bytes_.subspan(count * stored_bytes_);
   if (big_endian_) {
-    const auto load = [stored, width = stored_bytes_](std::int64_t i) {
+    const int width = stored_bytes_;
+    const auto load = [stored, width, size = count * width](std::int64_t i) {
+      // Loads 16 bytes where it can, and shifts out those of the next values, keeping the sign.
+      std::array<std::uint8_t, sizeof(Int128)> padded{};
       const std::uint8_t* bytes = stored + i * width;
-      Int128 value = static_cast<std::int8_t>(
-          bytes[0]);  // NOLINT(bugprone-signed-char-misuse): the sign is wanted.
-      for (int k = 1; k < width; ++k) value = value * 256 + bytes[k];
-      return value;
+      if (size - i * width < std::ssize(padded)) {
+        std::memcpy(padded.data(), bytes, width);
+        bytes = padded.data();
+      }
+      const auto high = static_cast<std::int64_t>(__builtin_bswap64(Load<std::uint64_t>(bytes)));
+      return ((Int128{high} << 64) | __builtin_bswap64(Load<std::uint64_t>(bytes + 8))) >>
+             (128 - 8 * width);
     };
     return MakeFlat(type_, Convert<Int128>(count, picks, pool_, load), std::move(validity));
   }

@@ -80,7 +80,13 @@ class Result:
         keys = [partition_by] if isinstance(partition_by, str) else list(partition_by)
         return Written(
             *self._native.write(
-                os.fspath(path), format, mode, keys, compression, max_rows_per_file, _size(target_file_size)
+                os.fspath(path),
+                format,
+                mode,
+                keys,
+                compression,
+                max_rows_per_file,
+                _size(target_file_size),
             )
         )
 
@@ -124,7 +130,16 @@ def _prepare(
 ) -> _native.Query:
     sources = {name: _source(name, table) for name, table in (tables or {}).items()}
     values = {name: _parameter(name, value) for name, value in (params or {}).items()}
-    return _native.Query(pipeline, sources, values, _size(memory_limit), os.fspath(spill_dir), batch_size, shard, share)
+    return _native.Query(
+        pipeline,
+        sources,
+        values,
+        _size(memory_limit),
+        os.fspath(spill_dir),
+        batch_size,
+        shard,
+        share,
+    )
 
 
 @dataclass
@@ -142,7 +157,9 @@ def _size(size: int | str | None) -> str | None:
 def _source(name: str, table: ArrowStream) -> tuple[Callable[[], object], int | None]:
     """A function that opens the table's stream, and its rows if they are known for free."""
     if not hasattr(table, "__arrow_c_stream__"):
-        raise TypeError(f"table '{name}' is a {type(table).__name__}, which has no __arrow_c_stream__")
+        raise TypeError(
+            f"table '{name}' is a {type(table).__name__}, which has no __arrow_c_stream__"
+        )
     one_pass = hasattr(table, "read_next_batch")
     opened = False
 

@@ -5,7 +5,6 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-
 #include <relacy/relacy.hpp>
 
 // Relacy rewrites these names for code that uses its atomics directly.
