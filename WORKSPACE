@@ -13,11 +13,6 @@ local_repository(
     path = __embedded_dir__ + "/platforms",
 )
 
-local_repository(
-    name = "rules_cc",
-    path = "tools/rules_cc",
-)
-
 local_config_platform(name = "local_config_platform")
 
 load("@internal_platforms_do_not_use//host:extension.bzl", "host_platform_repo")

@@ -13,6 +13,7 @@ namespace tandem {
 template <class T = void>
 using Result = std::conditional_t<std::is_void_v<T>, absl::Status, absl::StatusOr<T>>;
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): like status() on a StatusOr.
 inline const absl::Status& StatusOf(const absl::Status& result) { return result; }
 
 template <class T>

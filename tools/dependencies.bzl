@@ -26,8 +26,16 @@ _conda_environment = repository_rule(
     environ = ["HOME", "TANDEM_CACHE", "XDG_CACHE_HOME"],
 )
 
+def _rules_cc_impl(ctx):
+    for entry in ctx.path(Label("//tools:BUILD.bazel")).dirname.get_child("rules_cc").readdir():
+        ctx.symlink(entry, entry.basename)
+
+_rules_cc = repository_rule(implementation = _rules_cc_impl)
+
 def tandem_dependencies():
-    """Declares @libraries, @peers and @python."""
+    """Declares @libraries, @peers and @python, and a minimal @rules_cc unless there is one."""
+    if not native.existing_rule("rules_cc"):
+        _rules_cc(name = "rules_cc")
     _conda_environment(name = "libraries", environment = "libraries")
     _conda_environment(name = "peers", environment = "peers")
     _conda_environment(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -30,7 +31,7 @@ decltype(auto) VisitWordCodec(const arrow::DataType& type, Visit visit) {
         [](Float value) -> std::uint64_t {
           // Adding zero turns -0.0 into 0.0.
           const Word bits = std::bit_cast<Word>(
-              value != value ? std::numeric_limits<Float>::quiet_NaN() : value + Float{0});
+              std::isnan(value) ? std::numeric_limits<Float>::quiet_NaN() : value + Float{0});
           return (bits & kSignBit<Word>) != 0 ? Word(~bits) : bits | kSignBit<Word>;
         },
         [](std::uint64_t wide) {

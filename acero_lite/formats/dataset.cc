@@ -181,8 +181,8 @@ class Opener {
         co_await dataset_->format->Inspect(dataset_->Open(context_, file));
     if (!inspected.ok()) co_return dataset_->Blame(file, inspected.status());
     summary = *std::move(inspected);
-    if ((cached_bytes_ += summary.details_bytes) <=
-            std::min(kFooterCacheBytes, context_.memory_limit_bytes() / 8) ||
+    const std::int64_t cached = cached_bytes_ += summary.details_bytes;
+    if (cached <= std::min(kFooterCacheBytes, context_.memory_limit_bytes() / 8) ||
         file.pipe != nullptr) {
       file.details = summary.details;
     }

@@ -192,6 +192,7 @@ class JoinNode final : public ProducerNode {
         SplitIntoRuns(probe_side_->store().Take(partition), context().lane_bytes() / 4);
     PodVector<bool> matched(pool());
     for (Pieces& pieces : tables) {
+      const bool is_last = &pieces == &tables.back();
       if (stopped()) break;
       TANDEM_CO_ASSIGN_OR_RETURN(const std::shared_ptr<JoinTable> table,
                                  co_await LoadTable(std::move(pieces)));
@@ -205,8 +206,8 @@ class JoinNode final : public ProducerNode {
           const std::int64_t first = std::exchange(
               first_row, first_row + (spec_.probe.alone == Alone::kNone ? 0 : batch.rows));
           if (matched.size() < first_row) matched.resize(first_row, false);
-          TANDEM_CO_RETURN_IF_ERROR(co_await Emit(StreamsOver(*table).Probe(
-              std::move(batch), matched.data() + first, &pieces == &tables.back())));
+          TANDEM_CO_RETURN_IF_ERROR(co_await Emit(
+              StreamsOver(*table).Probe(std::move(batch), matched.data() + first, is_last)));
         }
       }
       TANDEM_CO_RETURN_IF_ERROR(

@@ -137,7 +137,7 @@ class QueryPool final : public Pool {
 
   arrow::Status AllocateUncached(std::int64_t size, std::int64_t alignment, std::uint8_t** out) {
     // The allocator keeps freed memory resident for reuse. Now and then, have it give that back.
-    if (size > 0 && (allocated_since_release_ += size) > limit_bytes_ / 2 &&
+    if (size > 0 && allocated_since_release_.fetch_add(size) + size > limit_bytes_ / 2 &&
         allocated_since_release_.exchange(0) > 0) {
       source_->ReleaseUnused();
     }
@@ -152,7 +152,7 @@ class QueryPool final : public Pool {
   }
 
   void Unreference(std::int64_t count) {
-    if ((references_ -= count) == 0) delete this;
+    if (references_.fetch_sub(count) == count) delete this;
   }
 
   const std::int64_t limit_bytes_;

@@ -184,8 +184,9 @@ class ExprParser {
   }
 
   static Status Add(Parsed parsed, std::vector<Expr>& list) {
-    if (parsed.ok()) list.push_back(*std::move(parsed));
-    return parsed.status();
+    if (!parsed.ok()) return parsed.status();
+    list.push_back(*std::move(parsed));
+    return absl::OkStatus();
   }
 
   // Up to and with the closing parenthesis.

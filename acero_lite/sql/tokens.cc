@@ -46,7 +46,10 @@ std::size_t NumberLength(std::string_view text) {
 // quote.
 std::size_t ReadQuoted(std::string_view text, std::string& value) {
   for (std::size_t i = 1; i < text.size(); ++i) {
-    if (text[i] == text[0] && (++i == text.size() || text[i] != text[0])) return i;
+    if (text[i] == text[0]) {
+      ++i;
+      if (i == text.size() || text[i] != text[0]) return i;
+    }
     value += text[i];
   }
   return 0;

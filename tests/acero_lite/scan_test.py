@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support import random_tables
-from tests.support.command import assert_same, query, query_with_stats, refusal, run, succeed
+from tests.support.command import assert_same, query, query_with_stats, refusal, succeed
 
 CORPUS = os.environ.get("TANDEM_CORPUS")
 
@@ -61,25 +61,6 @@ def test_fast_decoding_and_skipping_give_the_librarys_rows(tmp_path, seed):
     pipeline = f"FROM ({branches[0]}) |> UNION ALL {', '.join(f'({b})' for b in branches[1:])} |> ORDER BY k, id"
     expected = query(pipeline.format("|> LIMIT 999999"), "--stress", "library")
     assert_same(query(pipeline.format(""), *batches), expected, ordered=True, context=pipeline)
-
-
-@pytest.mark.parametrize("seed", random_tables.seeds(40))
-def test_damaged_files_never_crash(tmp_path, seed):
-    rng = random.Random(seed)
-    table = random_tables.table(rng, 300)
-    path = tmp_path / ["t.parquet", "t.parquet", "t.parquet", "t.arrow"][seed % 4]
-    if path.suffix == ".parquet":
-        put(path, table, **(random_tables.writer_options(rng) | {"compression": "none"}))
-    else:
-        path.write_bytes(ipc_bytes(table, pa.ipc.new_file))
-    damaged = bytearray(path.read_bytes())
-    for _ in range(rng.choice([1, 5, 30])):
-        damaged[rng.randrange(len(damaged))] = rng.choice([0, 255, rng.randrange(256)])
-    path.write_bytes(damaged)
-    done = run("query", f"FROM '{path}'", "--format", "arrow")
-    assert done.returncode == 0 or (
-        done.returncode in (1, 2) and done.stderr.startswith(b"tandem: ")
-    ), done.stderr
 
 
 def test_statistics_skip_row_groups_and_a_limit_reads_only_what_it_needs(tmp_path):

@@ -137,6 +137,25 @@ TEST_ON_EVERY_BACKEND_WITH_SEEDS(Storage, ATeeWritesEveryRowPastALimitAndOnlyOnS
   EXPECT_EQ(Numbers(runtime, Declaration::Scan(copy)), Range(kFiles * kRowsPerFile));
 }
 
+TEST(Storage, AStalledConsumerStopsTheReading) {
+  const std::unique_ptr<Runtime> runtime = MakeSimRuntime(0);
+  const WriteOptions files{.uri = ScratchPath("large"), .compression = "none"};
+  test::NumberSource source(/*batches=*/1000, /*rows_per_batch=*/4096);
+  ASSERT_OK(runtime->Wait(Write(*runtime, source.Declare(), files)));
+
+  const auto stats = std::make_shared<QueryStats>();
+  const StatusOr<std::unique_ptr<ResultStream>> stream = ResultStream::Open(
+      *runtime, Declaration::Scan(files.uri), {.memory_limit_bytes = 16 * kMiB, .stats = stats});
+  ASSERT_OK(stream);
+  std::int64_t rows = runtime->Wait((*stream)->Next()).value()->num_rows();
+  // Simulated time passes only when nothing else can run.
+  ASSERT_OK(runtime->Wait(runtime->cpu().After(1h)));
+  EXPECT_LT(stats->bytes_read, stats->input_bytes / 3);
+  while (const RecordBatchPtr batch = runtime->Wait((*stream)->Next()).value())
+    rows += batch->num_rows();
+  EXPECT_EQ(rows, 1000 * 4096);
+}
+
 TEST(Storage, ArrowsOwnPoolsStartNoThread) {
   const auto thread_count = [] {
     return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});

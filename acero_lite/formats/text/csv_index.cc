@@ -12,6 +12,7 @@ using Bits = PodVector<std::uint64_t>;
 Bits Find(std::string_view text, char byte, Pool* pool) {
   const std::int64_t size = std::ssize(text);
   Bits bits(pool, (size + 63) / 64);
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given in words.
   simd::FindBytes(text.data(), bits.size(), byte, bits.data());
   if (size % 64 != 0) bits[size / 64] &= (std::uint64_t{1} << (size % 64)) - 1;
   return bits;

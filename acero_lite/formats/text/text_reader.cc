@@ -24,6 +24,7 @@ std::int64_t CountByte(std::string_view text, char byte) {
   std::array<std::uint64_t, 256> bits;
   std::int64_t count = 0;
   while (const std::int64_t words = std::min(std::ssize(text) / 64, std::ssize(bits))) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given in words.
     simd::FindBytes(text.data(), words, byte, bits.data());
     count += simd::CountBits(bits.data(), words);
     text.remove_prefix(64 * words);
