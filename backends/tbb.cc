@@ -14,10 +14,10 @@
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
 #else
-#define __tsan_acquire( \
-    address)  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
-#define __tsan_release( \
-    address)  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#define __tsan_acquire(address)
+#define __tsan_release(address)
+// NOLINTEND(bugprone-reserved-identifier)
 #endif
 
 namespace tandem {

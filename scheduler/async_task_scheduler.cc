@@ -5,7 +5,7 @@ namespace {
 
 class RootScheduler final : public AsyncTaskScheduler, public internal::HoldCount {
  public:
-  Future<> Open(SchedulerOptions options) {
+  Future<> Start(SchedulerOptions options) {
     self_ = shared_from_this();
     if (options.on_abort) on_abort_ = StopCallback(stop_token(), std::move(options.on_abort));
     on_stop_ = StopCallback(options.stop, [this](const absl::Status& reason) { Abort(reason); });
@@ -52,7 +52,7 @@ class RootScheduler final : public AsyncTaskScheduler, public internal::HoldCoun
 
 AsyncTaskScheduler::Job AsyncTaskScheduler::Open(SchedulerOptions options) {
   auto root = std::make_shared<RootScheduler>();
-  return {root.get(), root->Open(std::move(options)), root->FirstHold()};
+  return {root.get(), root->Start(std::move(options)), root->FirstHold()};
 }
 
 void AsyncTaskScheduler::Abort(absl::Status error) {
