@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <set>
@@ -22,7 +23,14 @@ namespace {
 // Opened before the run, so that a wrong path is not found out after it.
 StatusOr<std::ofstream> OpenReport(const std::string& path) {
   std::ofstream file;
-  if (!path.empty()) file.open(path);
+  if (path.empty()) return file;
+  // Standard output may be a file that has more in it, or is about to.
+  const bool is_stream = path.starts_with("/dev/") || path.starts_with("/proc/");
+  if (std::error_code ignored; !is_stream && std::filesystem::is_regular_file(path, ignored)) {
+    if (const int first = std::ifstream(path).get(); first != EOF && first != '{' && first != '[')
+      return UsageError("refusing to replace '", path, "', which is not an earlier report");
+  }
+  file.open(path, is_stream ? std::ios::app : std::ios::trunc);
   if (file.fail())
     return absl::UnknownError(
         absl::ErrnoToStatus(errno, absl::StrCat("cannot write '", path, "'")).message());
@@ -76,7 +84,10 @@ Status WriteResult(const Arguments& arguments, Runtime& runtime, const Declarati
     return UsageError("that format is binary; send it to a file with -o, or down a pipe");
   }
   std::optional<Progress> progress;
-  if (!to_terminal) progress.emplace(*options.stats);
+  // What goes down a pipe may well come out on the same terminal.
+  std::error_code ignored;
+  if (!to_terminal && (destination.uri != "-" || !std::filesystem::is_fifo("/dev/stdout", ignored)))
+    progress.emplace(*options.stats);
   TANDEM_ASSIGN_OR_RETURN(const WriteSummary written,
                           runtime.Wait(Write(runtime, pipeline, destination, options)));
   progress.reset();

@@ -5,11 +5,13 @@
 #include <cstring>
 #include <limits>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "arrow/array/array_base.h"
 #include "arrow/array/util.h"
 #include "arrow/compute/api_scalar.h"
 #include "arrow/scalar.h"
+#include "arrow/util/decimal.h"
 
 #include "tandem/acero_lite/data/exchange.h"
 #include "tandem/acero_lite/data/gather.h"
@@ -61,10 +63,15 @@ StatusOr<ArrayPtr> Rescale(const ArrayPtr& values, const TypePtr& type, Pool* po
 }
 
 StatusOr<ArrayPtr> DecimalToDouble(const ArrayPtr& values, const TypePtr& type, Pool* pool) {
-  const double divisor = std::pow(10.0, ScaleOf(*values->type));
+  const int scale = ScaleOf(*values->type);
+  const double divisor = std::pow(10.0, scale);
+  const long double long_divisor = std::pow(10.0L, scale);
+  // Within these bounds both operands are exact as doubles, which are much the quicker.
+  const Int128 bound = scale >= 0 && scale <= 22 ? Int128{1} << 53 : 0;
   return ConvertEach<Int128, double>(values, type, pool, [=](Int128 value, double& out) {
-    const auto narrow = static_cast<std::int64_t>(value);  // Much the quicker to convert.
-    out = (narrow == value ? static_cast<double>(narrow) : static_cast<double>(value)) / divisor;
+    out = value < bound && value > -bound
+              ? static_cast<double>(static_cast<std::int64_t>(value)) / divisor
+              : static_cast<double>(static_cast<long double>(value) / long_divisor);
     return true;
   });
 }
@@ -92,6 +99,42 @@ StatusOr<ArrayPtr> CastWithArrow(const ArrayPtr& values, const TypePtr& type, Po
   cp::ExecContext context(pool);
   TANDEM_ASSIGN_OR_RETURN(const arrow::Datum cast, cp::Cast(values, options, &context));
   return cast.array();
+}
+
+// Arrow wraps what is too large, and refuses spare digits rather than round them.
+StatusOr<ArrayPtr> ParseDecimal(const ArrayPtr& values, const TypePtr& type, Pool* pool) {
+  PodVector<Int128> parsed(pool, values->length, 0);
+  const Strings texts(*values);
+  for (std::int64_t row = 0; row < parsed.size(); ++row) {
+    if (values->IsNull(row)) continue;
+    arrow::Decimal256 value;
+    std::int32_t digits = 0;
+    std::int32_t scale = 0;
+    TANDEM_RETURN_IF_ERROR(arrow::Decimal256::FromString(texts[row], &value, &digits, &scale));
+    if (digits > arrow::Decimal256::kMaxPrecision || digits - scale > kMaxDecimalDigits)
+      return DoesNotFit(values, row, *type);
+    const int spare = scale - ScaleOf(*type);
+    if (spare > digits) continue;
+    value = spare > 0 ? value.ReduceScaleBy(spare) : value.IncreaseScaleBy(-spare);
+    if (!value.FitsInPrecision(DigitsOf(*type))) return DoesNotFit(values, row, *type);
+    std::memcpy(&parsed[row], value.little_endian_array().data(), sizeof(Int128));
+  }
+  return MakeFlat(type, std::move(parsed), ValidityBitmap(*values, pool));
+}
+
+// Arrow reads 0xFF as -1 if the type is that narrow, and 1e400 as infinity.
+StatusOr<ArrayPtr> ParseNumber(const ArrayPtr& values, const TypePtr& type, Pool* pool) {
+  TANDEM_ASSIGN_OR_RETURN(ArrayPtr parsed, CastWithArrow(values, type, pool));
+  const Strings texts(*values);
+  for (std::int64_t row = 0; row < values->length; ++row) {
+    if (values->IsNull(row)) continue;
+    if (absl::StartsWithIgnoreCase(texts[row], "0x"))
+      return DataError("'", texts[row], "' is not a number in base ten");
+    if (type->id() == Type::DOUBLE && std::isinf(parsed->GetValues<double>(1)[row]) &&
+        !absl::StrContainsIgnoreCase(texts[row], "inf"))
+      return DoesNotFit(values, row, *type);
+  }
+  return parsed;
 }
 
 using Converter = StatusOr<ArrayPtr> (*)(const ArrayPtr&, const TypePtr&, Pool*);
@@ -165,12 +208,10 @@ StatusOr<BoundPtr> CastTextToZoned(const BoundPtr& text, const TypePtr& type) {
 StatusOr<BoundPtr> CastText(BoundPtr text, const TypePtr& type) {
   TANDEM_ASSIGN_OR_RETURN(text, MakeKernelCall("ascii_trim_whitespace", {text}, nullptr, {}));
   if (!ZoneOf(*type).empty()) return CastTextToZoned(text, type);
-  if (IsDecimal(*type)) {  // By way of spare digits, so that it rounds like any other number.
-    const int scale = std::max(
-        ScaleOf(*type), std::min(kMaxDecimalDigits - (DigitsOf(*type) - ScaleOf(*type)), 18));
-    const TypePtr wide = arrow::decimal128(DigitsOf(*type) - ScaleOf(*type) + scale, scale);
-    return MakeCast(Apply(CastWithArrow, text, wide), type);
-  }
+  if (IsDecimal(*type)) return Apply(ParseDecimal, text, type);
+  if (type->id() == Type::FLOAT) return CastBy(arrow::float64(), text, type);
+  if (type->id() == Type::DOUBLE || arrow::is_integer(type->id()))
+    return Apply(ParseNumber, text, type);
   return Apply(CastWithArrow, text, type);
 }
 
@@ -206,8 +247,16 @@ StatusOr<BoundPtr> MakeCast(BoundPtr value, const TypePtr& type) {
   if (from->id() == Type::STRING && !IsBytes(*type)) return CastText(std::move(value), type);
   if (IsPointInTime(*from) && type->id() == Type::TIMESTAMP &&
       ZoneOf(*from).empty() != ZoneOf(*type).empty()) {
-    if (from->id() != Type::TIMESTAMP)
-      return CastBy(arrow::timestamp(arrow::TimeUnit::MICRO), value, type);
+    if (from->id() != Type::TIMESTAMP) {
+      // A day starts at its first moment, even where clocks skip midnight or show it twice.
+      using Options = cp::AssumeTimezoneOptions;
+      TANDEM_ASSIGN_OR_RETURN(value, MakeCast(value, arrow::timestamp(arrow::TimeUnit::MICRO)));
+      TANDEM_ASSIGN_OR_RETURN(value, MakeKernelCall("assume_timezone", {value},
+                                                    std::make_shared<Options>(
+                                                        ZoneOf(*type), Options::AMBIGUOUS_EARLIEST,
+                                                        Options::NONEXISTENT_LATEST)));
+      return MakeCast(std::move(value), type);
+    }
     TANDEM_ASSIGN_OR_RETURN(
         value, ZoneOf(*type).empty() ? MakeLocalTime(value) : MakeZonedTime(value, ZoneOf(*type)));
   }

@@ -116,6 +116,12 @@ StatusOr<BoundPtr> MakeComparison(Comparison op, BoundPtr left, BoundPtr right) 
 }
 
 StatusOr<BoundPtr> MakeIn(Args value_and_choices) {
+  // As doubles, large integers would match their neighbours.
+  for (BoundPtr& choice : value_and_choices) {
+    if (arrow::is_integer(value_and_choices[0]->type()->id()) && choice->constant() != nullptr &&
+        choice->constant()->flexible())
+      choice = std::make_shared<Constant>(choice->constant()->value());
+  }
   TANDEM_RETURN_IF_ERROR(Unify(value_and_choices));
   const BoundPtr& value = value_and_choices[0];
   // A hash set would tell -0.0 from 0.0, and find NaN.

@@ -36,11 +36,17 @@ bool IsInfix(const Expr& expr) {
 }
 
 std::string Operand(const Expr& expr) {
-  return IsInfix(expr) ? absl::StrCat("(", expr.ToString(), ")") : expr.ToString();
+  const std::string& name = expr->function;
+  const bool is_phrase = expr->kind == Expr::Kind::kCall &&
+                         (name == "not" || name == "is_null" || name == "between" || name == "in");
+  return IsInfix(expr) || is_phrase ? absl::StrCat("(", expr.ToString(), ")") : expr.ToString();
 }
 
 std::string LiteralText(const arrow::Scalar& value) {
   if (!value.is_valid) return "NULL";
+  // Equal text must mean an equal expression, and 1 or 1.5 would be another type.
+  if (IsFloating(*value.type) && value.ToString().find_first_of("en") == std::string::npos)
+    return value.ToString() + "e0";
   if (arrow::is_numeric(value.type->id()) || IsDecimal(*value.type) ||
       value.type->id() == arrow::Type::BOOL) {
     return value.ToString();

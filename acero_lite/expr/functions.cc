@@ -127,7 +127,17 @@ Function Pad(const char* name) {
 Function Extreme(const char* name) {
   return {1, kAny, [=](Args args) -> Bound {
             TANDEM_RETURN_IF_ERROR(Unify(args));
-            return MakeKernelCall(name, std::move(args), nullptr, {});
+            Args branches;
+            // Arrow passes over NaN, which here comes after every number.
+            for (const BoundPtr& arg : args) {
+              if (!IsFloating(*arg->type()) || std::string_view(name) != "max_element_wise") break;
+              TANDEM_ASSIGN_OR_RETURN(branches.emplace_back(),
+                                      MakeKernelCall("is_nan", {arg}, nullptr, {}));
+              branches.push_back(arg);
+            }
+            TANDEM_ASSIGN_OR_RETURN(branches.emplace_back(),
+                                    MakeKernelCall(name, std::move(args), nullptr, {}));
+            return branches.size() == 1 ? branches[0] : MakeCase(std::move(branches));
           }};
 }
 
@@ -159,7 +169,8 @@ Bound Round(Args args) {
                           args.size() == 2 ? ConstantInteger(args[1]) : 0);
   TANDEM_ASSIGN_OR_RETURN(BoundPtr value, Settle(args[0]));
   const TypePtr type = value->type();
-  if (digits >= 0 && !IsFloating(*type) && IsNumber(*type)) {
+  if (digits >= 0 && !IsFloating(*type) && IsNumber(*type) &&
+      DigitsOf(*type) <= kMaxDecimalDigits) {
     if (digits >= ScaleOf(*type)) return value;
     return MakeCast(value, arrow::decimal128(DigitsOf(*type), static_cast<int>(digits)));
   }
@@ -230,8 +241,19 @@ Bound NullIf(Args args) {
   return MakeCase({std::move(equal), std::move(null), args[0]});
 }
 
+// Arrow would print some codes as they stand, or read them and drop what they say.
+Status CheckFormat(std::string_view format, std::string_view unsupported) {
+  for (std::size_t i = format.find('%'); i < format.size() && i + 1 < format.size();
+       i = format.find('%', i + 2)) {
+    if (unsupported.find(format[i + 1]) != std::string_view::npos)
+      return UsageError("the format code ", format.substr(i, 2), " is not supported");
+  }
+  return absl::OkStatus();
+}
+
 // Arrow rolls 31 February over into March, so the day is checked here.
 Bound Strptime(BoundPtr text, const std::string& format) {
+  TANDEM_RETURN_IF_ERROR(CheckFormat(format, "fZ"));
   TANDEM_ASSIGN_OR_RETURN(
       const BoundPtr parsed,
       MakeKernelCall("strptime", {text},
@@ -255,6 +277,7 @@ Bound Strptime(BoundPtr text, const std::string& format) {
 
 // Arrow's %S prints fractions unless the unit is seconds.
 Bound Strftime(BoundPtr value, const std::string& format) {
+  TANDEM_RETURN_IF_ERROR(CheckFormat(format, "fs-"));
   if (value->type()->id() == Type::TIMESTAMP) {
     TANDEM_ASSIGN_OR_RETURN(value, MakeDateTrunc("second", value));
     TANDEM_ASSIGN_OR_RETURN(

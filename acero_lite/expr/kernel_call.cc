@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "arrow/array/array_base.h"
+#include "arrow/array/util.h"
 #include "arrow/compute/exec.h"
 #include "arrow/compute/expression.h"
 #include "arrow/compute/function_options.h"
@@ -33,6 +35,11 @@ class KernelCall final : public BoundExpr {
     cp::ExecContext context(rows.pool);
     TANDEM_ASSIGN_OR_RETURN(const arrow::Datum result,
                             cp::ExecuteScalarExpression(call_, batch, &context));
+    if (result.is_scalar() && !inputs_.empty()) {  // Arrow takes a column of type null as a scalar.
+      TANDEM_ASSIGN_OR_RETURN(const auto repeated,
+                              arrow::MakeArrayFromScalar(*result.scalar(), rows.size(), rows.pool));
+      return ImportColumn(repeated->data(), rows.pool);
+    }
     if (!result.is_array()) return UsageError(call_.ToString(), " needs an argument");
     return ImportColumn(result.array(), rows.pool);
   }

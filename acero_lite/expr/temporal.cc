@@ -223,7 +223,10 @@ StatusOr<BoundPtr> MakeDateTrunc(std::string_view part, BoundPtr value) {
   TANDEM_ASSIGN_OR_RETURN(value, AsTimestamp(std::move(value)));
   TANDEM_ASSIGN_OR_RETURN(const BoundPtr local, MakeLocalTime(value));
   TANDEM_ASSIGN_OR_RETURN(const BoundPtr floor, MakeKernelCall("floor_temporal", {local}, options));
-  if (found->second >= CalendarUnit::DAY) return MakeCast(floor, value->type());
+  if (found->second >= CalendarUnit::DAY) {
+    TANDEM_ASSIGN_OR_RETURN(const BoundPtr day, MakeCast(floor, arrow::date32()));
+    return MakeCast(day, value->type());
+  }
   // Steps back by elapsed time, which stays right in the hour that clocks show twice.
   TANDEM_ASSIGN_OR_RETURN(const BoundPtr excess,
                           MakeKernelCall("subtract_checked", {local, floor}));

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "arrow/filesystem/filesystem.h"
 
@@ -138,8 +139,10 @@ class Opener {
     if (bytes.starts_with("PAR1")) co_return Format::kParquet;
     if (bytes.starts_with("ARROW1") || bytes.starts_with("\xFF\xFF\xFF\xFF"))
       co_return Format::kArrow;
-    co_return absl::StripLeadingAsciiWhitespace(bytes).starts_with('{') ? Format::kJsonLines
-                                                                        : Format::kCsv;
+    co_return absl::StripLeadingAsciiWhitespace(absl::StripPrefix(bytes, "\xEF\xBB\xBF"))
+            .starts_with('{')
+        ? Format::kJsonLines
+        : Format::kCsv;
   }
 
   Future<> ChooseFormat() {
@@ -156,6 +159,15 @@ class Opener {
       }
       format = own;
       named_by = &file;
+    }
+    // A stray file, such as a.csv.bak, would pass for text unnoticed.
+    for (const DataFile& file : dataset_->files) {
+      const std::string& path = file.entry.path;
+      if (named_by != nullptr && (format == Format::kCsv || format == Format::kJsonLines) &&
+          !FormatOfPath(path) && absl::StrContains(BaseName(path), '.')) {
+        co_return DataError("'", path, "' is not named as ", FormatName(*format),
+                            "; choose files with a glob, such as '*.", FormatName(*format), "'");
+      }
     }
     if (!format) {
       TANDEM_CO_ASSIGN_OR_RETURN(format, co_await SniffFormat(dataset_->files[0]));
@@ -174,6 +186,22 @@ class Opener {
     return format == Format::kParquet ? MakeParquetFormat() : MakeIpcFormat();
   }
 
+  // A key's values come from the paths, which would hide those of a file outside its directories.
+  Status CheckKeys(const DataFile& file, const arrow::Schema& schema) const {
+    const Partitions& partitions = dataset_->partitions;
+    for (int i = 0; i < partitions.schema->num_fields(); ++i) {
+      const std::string& key = partitions.schema->field(i)->name();
+      if (!partitions.values.columns[i].validity()[file.partition_row] &&
+          schema.GetFieldIndex(key) >= 0 &&
+          !absl::StrContains(CanonicalDirectories(file.entry.path),
+                             PartitionDirectory(key, std::nullopt))) {
+        return DataError("it has a column '", key, "', but is in no ", key,
+                         "= directory as the other files are; read it apart, with UNION ALL");
+      }
+    }
+    return absl::OkStatus();
+  }
+
   Future<> Inspect(DataFile& file, FileSummary& summary) {
     file.inspected = true;
     ++context_.stats().files_opened;
@@ -181,6 +209,8 @@ class Opener {
         co_await dataset_->format->Inspect(dataset_->Open(context_, file));
     if (!inspected.ok()) co_return dataset_->Blame(file, inspected.status());
     summary = *std::move(inspected);
+    if (const Status keyed = CheckKeys(file, *summary.schema); !keyed.ok())
+      co_return dataset_->Blame(file, keyed);
     const std::int64_t cached = cached_bytes_ += summary.details_bytes;
     if (cached <= std::min(kFooterCacheBytes, context_.memory_limit_bytes() / 8) ||
         file.pipe != nullptr) {

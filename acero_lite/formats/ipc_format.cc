@@ -207,9 +207,19 @@ class IpcStreamScanner final : public FileScanner {
     if (!std::exchange(started_, true) && std::string_view(*block).starts_with(kFileMagic)) {
       // A file that comes down a pipe: a stream lies between its magic and its footer.
       block = arrow::SliceBuffer(block, std::min(kPaddedMagicBytes, block->size()));
+      has_footer_ = true;
     }
-    if (const arrow::Status fed = decoder_.Consume(block); !fed.ok())
-      co_return DataError("not valid Arrow data: ", fed.message());
+    // A step at a time, since the decoder would ignore whatever follows the end.
+    while (block->size() > 0 && !received_->saw_end) {
+      const std::int64_t step =
+          std::clamp<std::int64_t>(decoder_.next_required_size(), 1, block->size());
+      if (const arrow::Status fed = decoder_.Consume(arrow::SliceBuffer(block, 0, step)); !fed.ok())
+        co_return DataError("not valid Arrow data: ", fed.message());
+      block = arrow::SliceBuffer(block, step);
+    }
+    if (block->size() > 0 && !has_footer_)
+      co_return DataError(
+          "more data follows the end of the Arrow stream; streams cannot be joined end to end");
     co_return absl::OkStatus();
   }
 
@@ -220,6 +230,7 @@ class IpcStreamScanner final : public FileScanner {
   std::vector<int> columns_;
   std::int64_t bytes_fed_ = 0;
   bool started_ = false;
+  bool has_footer_ = false;
   bool ended_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "arrow/util/utf8.h"
 #include "nlohmann/json.hpp"
@@ -123,6 +124,19 @@ std::string PartitionDirectory(std::string_view key, std::optional<std::string_v
       value && (*value == kNullValue || absl::EqualsIgnoreCase(*value, "null"));
   return absl::StrCat(Escape(key, key.starts_with('.') || key.starts_with('_')), "=",
                       value ? Escape(*value, reads_as_null) : std::string(kNullValue));
+}
+
+std::string CanonicalDirectories(std::string_view directories) {
+  std::vector<std::string> levels = absl::StrSplit(directories, '/', absl::SkipEmpty());
+  for (std::string& level : levels) {
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(level, absl::MaxSplits('=', 1));
+    const std::string value = Unescape(parts.second);
+    level = PartitionDirectory(Unescape(parts.first), parts.second == kNullValue
+                                                          ? std::nullopt
+                                                          : std::optional<std::string_view>(value));
+  }
+  return absl::StrJoin(levels, "/");
 }
 
 bool IsPartitionType(const arrow::DataType& type) {

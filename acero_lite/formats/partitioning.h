@@ -25,6 +25,9 @@ StatusOr<Partitions> ParsePartitions(std::span<const std::string_view> paths,
 // One level of a path. Whatever the text, it is a single visible name that reads back the same.
 std::string PartitionDirectory(std::string_view key, std::optional<std::string_view> value);
 
+// Directories as PartitionDirectory would spell them, however their writer escaped them.
+std::string CanonicalDirectories(std::string_view directories);
+
 // Whether values of this working type survive being written into a path.
 bool IsPartitionType(const arrow::DataType& type);
 

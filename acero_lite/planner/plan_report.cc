@@ -22,7 +22,7 @@ std::string Figures(const NodeReport& node) {
       Milliseconds(node.paused_nanos), ", peak ", FormatBytes(node.peak_bytes));
   if (node.label != "scan") return text;
   return absl::StrCat(text, "; read ", node.units_read.load(), " row groups or blocks, skipped ",
-                      node.units_skipped.load(), " and ", node.files_skipped.load(), " files");
+                      node.units_skipped.load(), "; skipped ", node.files_skipped.load(), " files");
 }
 
 // Returns the time that the node and those beneath it were busy.
@@ -61,12 +61,13 @@ std::string FormatAnalysis(const QueryStats& stats, Duration elapsed, int thread
   const std::int64_t consumer = share(stats.consumer_nanos, 1);
   // Reads and writes overlap with busy threads by design, so they count only if those were not.
   const bool waited = cpu < 60 && std::max(reading, consumer) > std::max<std::int64_t>(cpu, 40);
-  absl::StrAppend(
-      &text, "\n", FormatCount(stats.rows), " rows in ", Milliseconds(elapsed.count()), "; read ",
-      FormatBytes(stats.bytes_read), " in ", FormatCount(stats.read_requests), " requests; peak ",
-      FormatBytes(stats.peak_bytes), "; spilled ", FormatBytes(stats.spilled_bytes), "\n");
+  absl::StrAppend(&text, "\n", FormatCount(stats.rows), stats.rows == 1 ? " row in " : " rows in ",
+                  Milliseconds(elapsed.count()), "; read ", FormatBytes(stats.bytes_read), " in ",
+                  FormatCount(stats.read_requests), " requests; peak ",
+                  FormatBytes(stats.peak_bytes), "; spilled ", FormatBytes(stats.spilled_bytes),
+                  "\n");
   absl::StrAppend(&text, "Bound by ",
-                  !waited               ? "CPU"
+                  !waited               ? (cpu < 40 ? "CPU, in planning and start-up" : "CPU")
                   : consumer >= reading ? "its consumer"
                                         : "I/O",
                   ": threads were busy ", cpu, "% of the time, reading ", reading,

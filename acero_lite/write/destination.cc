@@ -4,6 +4,7 @@
 #include <random>
 
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -35,6 +36,19 @@ std::optional<std::vector<std::string>> KeysOf(std::string_view path) {
     key.resize(key.find('='));
   }
   return keys;
+}
+
+// As with month=01, which a write of the integer 1 would neither join nor replace.
+bool RespellsAnInteger(std::string_view path, const arrow::Schema& keys) {
+  const std::vector<std::string_view> levels = absl::StrSplit(path, '/');
+  for (int i = 0; i < keys.num_fields(); ++i) {
+    const std::string_view text = levels[i].substr(levels[i].find('=') + 1);
+    std::int64_t value = 0;
+    if (arrow::is_integer(keys.field(i)->type()->id()) && absl::SimpleAtoi(text, &value) &&
+        absl::StrCat(value) != text)
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -69,7 +83,11 @@ Status ExistingDataset::Check(const WriteTarget& target, const arrow::Schema* ke
     const auto old_keys = KeysOf(file);
     if (!old_keys || !(IsData(file) || IsSidecar(BaseName(file))))
       return refuse("it holds '", file, "', which is not part of a dataset");
-    if (target.mode == WriteMode::kOverwrite || !IsData(file)) continue;
+    // A dataset may be overwritten in another format, but not a folder of someone's own files.
+    if (!IsData(file) ||
+        (target.mode == WriteMode::kOverwrite &&
+         (FormatOfPath(file) == target.format || BaseName(file).starts_with("part-"))))
+      continue;
     if (FormatOfPath(file) != target.format)
       return refuse("it holds '", file, "', which is not ", FormatName(target.format));
     // A partitioned dataset with no rows has one file at its top, for the schema.
@@ -77,6 +95,8 @@ Status ExistingDataset::Check(const WriteTarget& target, const arrow::Schema* ke
       return refuse("it is partitioned by (", absl::StrJoin(*old_keys, ", "), "), not (",
                     absl::StrJoin(new_keys, ", "), ")");
     }
+    if (keys != nullptr && *old_keys == new_keys && RespellsAnInteger(file, *keys))
+      return refuse("the partition of '", file, "' is text, and the new rows' is an integer");
   }
   if (keys == nullptr || manifest.empty() || target.mode == WriteMode::kOverwrite)
     return absl::OkStatus();
@@ -91,8 +111,8 @@ bool IsReplaced(WriteMode mode, std::string_view path, std::span<const std::stri
   if (mode == WriteMode::kOverwrite || path == "_metadata") return true;
   const std::size_t slash = path.rfind('/');
   return mode == WriteMode::kOverwritePartitions &&
-         std::ranges::binary_search(written,
-                                    path.substr(0, slash == std::string_view::npos ? 0 : slash));
+         std::ranges::binary_search(written, CanonicalDirectories(path.substr(
+                                                 0, slash == std::string_view::npos ? 0 : slash)));
 }
 
 std::string NewWriteToken() {

@@ -128,6 +128,13 @@ StatusOr<EncodedGroup> WriteSmallFile(const EncoderOptions& options, std::span<c
   for (const Batch& batch : rows) {
     TANDEM_ASSIGN_OR_RETURN(const RecordBatchPtr exported,
                             ExportBatch(batch, options.schema, options.pool));
+    for (int i = 0; i < schema.num_fields(); ++i) {
+      // libparquet writes these, but cannot read them back.
+      if (schema.field(i)->type()->id() == arrow::Type::FIXED_SIZE_LIST &&
+          exported->column_data(i)->GetNullCount() > 0)
+        return DataError("Parquet cannot hold a null in the fixed-size list '",
+                         schema.field(i)->name(), "'; choose another --format");
+    }
     TANDEM_RETURN_IF_ERROR(writer->WriteRecordBatch(*exported));
   }
   TANDEM_RETURN_IF_ERROR(writer->Close());

@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "arrow/filesystem/filesystem.h"
 #include "arrow/util/compression.h"
 
@@ -90,6 +91,12 @@ StatusOr<WriteTarget> TargetOf(const WriteOptions& options, const QueryContext& 
   return target;
 }
 
+char DelimiterOf(std::string_view name) {
+  name = absl::StripSuffix(absl::StripSuffix(name, ".gz"), ".zst");
+  if (name.ends_with(".tsv") || name.ends_with(".tab")) return '\t';
+  return name.ends_with(".psv") ? '|' : ',';
+}
+
 }  // namespace
 
 Future<std::shared_ptr<WriteJob>> WriteJob::Open(QueryContext& context, WriteOptions options) {
@@ -114,7 +121,7 @@ Future<std::shared_ptr<WriteJob>> WriteJob::Open(QueryContext& context, WriteOpt
   TANDEM_CO_ASSIGN_OR_RETURN(const auto probe,
                              QueryContext::Make(context.runtime(), {.stop = context.stop_token()}));
   ScanSource source{.uri = job->options.uri,
-                    .options = {{"schema", {"first"}}},
+
                     .filesystem = job->options.filesystem};
   const StatusOr<std::shared_ptr<Dataset>> old =
       co_await OpenDataset(*probe, std::move(source), {});
@@ -159,15 +166,14 @@ Status WriteJob::Prepare(const SchemaPtr& declared, Pool* pool) {
   TANDEM_ASSIGN_OR_RETURN(encoding.compression, CompressionOf(options, target.format));
   const std::string name = absl::AsciiStrToLower(BaseName(options.uri));
   const bool is_file = target.shape == Shape::kFile;
-  TANDEM_ASSIGN_OR_RETURN(
-      encoder,
-      target.format == Format::kParquet ? MakeParquetEncoder(encoding)
-      : target.format == Format::kArrow
-          ? MakeIpcEncoder(encoding,
-                           target.shape == Shape::kStream || (is_file && name.ends_with(".arrows")))
-      : target.format == Format::kCsv
-          ? MakeCsvEncoder(encoding, is_file && absl::StrContains(name, ".tsv") ? '\t' : ',')
-          : MakeJsonEncoder(encoding));
+  TANDEM_ASSIGN_OR_RETURN(encoder,
+                          target.format == Format::kParquet ? MakeParquetEncoder(encoding)
+                          : target.format == Format::kArrow
+                              ? MakeIpcEncoder(encoding, target.shape == Shape::kStream ||
+                                                             (is_file && name.ends_with(".arrows")))
+                          : target.format == Format::kCsv
+                              ? MakeCsvEncoder(encoding, is_file ? DelimiterOf(name) : ',')
+                              : MakeJsonEncoder(encoding));
   return absl::OkStatus();
 }
 

@@ -51,6 +51,17 @@ VALUES = {
     "DATE '2026-03-01' - DATE '2026-02-01'": [28] * 3,
     "DATE '2026-03-01' > '2026-02-28'": [True] * 3,
     "strptime('03/04/2026', '%d/%m/%Y')": [dt.datetime(2026, 4, 3)] * 3,
+    "CAST('0.0012345678901234567' AS DECIMAL(10, 4))": [Decimal("0.0012")] * 3,
+    "CAST('-1.25e1' AS DECIMAL(3, 0))": [Decimal(-13)] * 3,
+    "CAST(CAST(d AS DECIMAL(38, 30)) AS DOUBLE)": [1.1, -2.55, None],
+    "big IN (9223372036854775806, 0.5)": [False] * 3,
+    "isnan(greatest(f, 1))": [True, False, False],
+    "NULL IS NULL": [True] * 3,
+    # That day had no midnight.
+    "date_trunc('day', TIMESTAMP '2018-11-04 12:00:00' AT TIME ZONE 'America/Sao_Paulo')": [
+        dt.datetime(2018, 11, 4, 3, tzinfo=UTC)
+    ]
+    * 3,
     # Clocks go forward that night, so a day later is 23 hours later.
     '"at" + INTERVAL 1 DAY': [dt.datetime(2026, 3, 29, 11, tzinfo=UTC)] * 3,
     "\"at\" AT TIME ZONE 'Asia/Tokyo'": [dt.datetime(2026, 3, 28, 21)] * 3,
@@ -73,6 +84,12 @@ def test_values(source):
     [
         ("WHERE n != 0 AND 4 / n > 1 |> SELECT n", [2, 2]),
         ("WHERE n != 0 |> EXTEND 4 // n AS q |> WHERE q > 1 |> SELECT q", [2, 2]),
+        ("AGGREGATE max(big * 1e0) AS a, max(big * 1) AS b |> SELECT b", [BIGGEST]),
+        (
+            "AGGREGATE any((NOT n > 9) IS NULL) AS a, any(NOT (n > 9) IS NULL) AS b |> SELECT a != b",
+            [True],
+        ),
+        ("EXTEND NULL AS z |> WHERE z IS NULL |> AGGREGATE count(*) - count(z)", [3]),
         ("AGGREGATE avg(big)", [float(BIGGEST)]),
         ("AGGREGATE count(*) AS c GROUP BY f |> ORDER BY f |> SELECT c", [2, 1]),
         ("AGGREGATE approx_quantile(n, 0.25)", [1.0]),
@@ -98,6 +115,12 @@ def test_stages(source, stages, expected):
     ("code", "stages", "message"),
     [
         (1, "SELECT big + 1", "overflow"),
+        (1, "SELECT CAST('340282366920938463463374607431768211457' AS DECIMAL(38, 0))", "overflow"),
+        (1, "SELECT CAST('1e400' AS DOUBLE)", "overflow"),
+        (1, "SELECT CAST('1e40' AS FLOAT)", "overflow"),
+        (1, "SELECT CAST('0xFFFFFFFF' AS INT)", "base ten"),
+        (2, "SELECT strftime(\"at\", '%S.%f')", "%f is not supported"),
+        (2, "SELECT strptime(s, '%H %Z')", "%Z is not supported"),
         (1, "AGGREGATE sum(big)", "overflow"),
         (1, "SELECT CAST(big AS DECIMAL(38, 0)) * big * 100", "overflow"),
         (1, "SELECT 1 / n", "division by zero"),
@@ -143,3 +166,10 @@ def test_quantiles_are_close(tmp_path):
     assert [column[0].as_py() for column in result.columns] == pytest.approx(
         [99_000, 50_000], abs=300
     )
+
+
+def test_rounding_a_decimal_of_more_than_38_digits(tmp_path):
+    pq.write_table(
+        pa.table({"w": pa.array([Decimal("1.25")], pa.decimal256(50, 2))}), tmp_path / "w.parquet"
+    )
+    assert query(f"FROM '{tmp_path}' |> SELECT round(w, 1)")[0].to_pylist() == [Decimal("1.3")]

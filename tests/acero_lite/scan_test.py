@@ -217,3 +217,33 @@ def test_json_lines(tmp_path):
         ].as_py()
         == 2
     )
+
+
+def test_json_members_match_across_files_in_any_case(tmp_path):
+    (tmp_path / "1.jsonl").write_text('{"id": 1, "Name": "x"}\n')
+    (tmp_path / "2.jsonl").write_text('{"id": 2, "name": "y"}\n')
+    assert query(f"FROM '{tmp_path}' |> SELECT name")[0].to_pylist() == ["x", "y"]
+
+
+def test_json_times_keep_their_kind():
+    line = b'{"day": "2020-01-01", "at": "2020-01-01T10:00:00+02:00", "in": {"d": "2020-01-01"}}\n'
+    at = datetime.datetime(2020, 1, 1, 8, tzinfo=datetime.UTC)
+    expected = [{"day": datetime.date(2020, 1, 1), "at": at, "in": {"d": "2020-01-01"}}]
+    assert query("FROM '-'", stdin=b"\xef\xbb\xbf" + line).to_pylist() == expected
+    assert query("FROM json('-', types => {day: 'DATE'})", stdin=line).to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"a.jsonl": b'null\n{"a": 1}\n'}, "line 1: the line is not a JSON object"),
+        ({"a.arrows": 2 * ipc_bytes(pa.table({"x": [1]}))}, "more data follows"),
+        ({"a.csv": b"x\n1\n", "a.csv.bak": b"x\n1\n"}, "a.csv.bak' is not named as csv"),
+        ({"k=1/a.csv": b"x\n1\n", "top.csv": b"k,x\n7,3\n"}, "is in no k= directory"),
+    ],
+)
+def test_what_would_be_misread_is_refused(tmp_path, files, cause):
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    assert cause in refusal(1, f"FROM '{tmp_path}'")

@@ -188,3 +188,45 @@ def test_a_dataset_of_the_first_release_opens(tmp_path):
     assert query(f"FROM '{tmp_path}'").to_pylist() == [{"x": 5, "k": "1"}]
     (tmp_path / "_tandem.json").write_text('{"version": 99}')
     assert "newer version" in refusal(1, f"FROM '{tmp_path}'")
+
+
+def test_partitions_that_another_writer_spelled_are_replaced_or_refused(tmp_path):
+    for directory in ["text/k=New York", "text/k=a~b", "padded/k=01"]:
+        (tmp_path / directory).mkdir(parents=True)
+        pq.write_table(pa.table({"x": [0]}), tmp_path / directory / "f.parquet")
+    options = ["--partition-by", "k", "--mode", "overwrite-partitions"]
+    write("FROM '-'", tmp_path / "text", *options, stdin=b"x,k\n1,New York\n2,a~b\n")
+    assert sorted(query(f"FROM '{tmp_path}/text'")["x"].to_pylist()) == [1, 2]
+    assert "is text" in refusal(
+        1, "FROM '-'", "-o", tmp_path / "padded", *options, stdin=b"x,k\n1,1\n"
+    )
+
+
+def test_other_peoples_files_are_never_replaced(tmp_path):
+    own = tmp_path / "customers.csv"
+    own.write_text("x\n1\n")
+    assert "refusing" in refusal(1, f"FROM '{own}'", "-o", tmp_path, "--mode", "overwrite")
+    assert "refusing" in refusal(2, f"FROM '{own}'", "--stats", own)
+    assert own.read_text() == "x\n1\n"
+
+
+def test_what_could_not_be_read_back_is_refused(tmp_path):
+    append = ["--mode", "append"]
+    write("FROM '-'", tmp_path / "out", stdin=b"x\n1\n")
+    write("FROM '-'", tmp_path / "out", *append, stdin=b"x,n\n1,1\n")
+    done = run("query", "FROM '-'", "-o", tmp_path / "out", *append, stdin=b"x,n\n1,a\n")
+    assert done.returncode != 0 and len(query(f"FROM '{tmp_path}/out'")) == 2
+    vectors = pa.table({"v": pa.array([[1, 2], None], pa.list_(pa.int8(), 2))})
+    with pa.ipc.new_file(tmp_path / "v.arrow", vectors.schema) as writer:
+        writer.write_table(vectors)
+    assert "fixed-size list" in refusal(
+        1, f"FROM '{tmp_path}/v.arrow'", "-o", tmp_path / "v.parquet"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "header"), [("a.psv", "x|y"), ("a.tab", "x\ty"), ("a.tsv.csv", "x,y")]
+)
+def test_the_extension_picks_the_separator(tmp_path, name, header):
+    write("FROM '-'", tmp_path / name, stdin=b"x,y\n1,2\n")
+    assert (tmp_path / name).read_text().splitlines()[0] == header

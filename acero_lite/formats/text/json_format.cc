@@ -15,6 +15,7 @@
 
 #include "tandem/acero_lite/data/exchange.h"
 #include "tandem/acero_lite/formats/file_format.h"
+#include "tandem/acero_lite/formats/schema_union.h"
 #include "tandem/acero_lite/formats/text/text_reader.h"
 
 namespace tandem::acero_lite {
@@ -29,9 +30,12 @@ std::int64_t EndOfLastLine(std::string_view text) {
   return static_cast<std::int64_t>(text.rfind('\n') + 1);
 }
 
-// Arrow's parser and builders recurse once per level.
-Status CheckNesting(const TextBlock& block) {
+// Arrow's parser expects objects, and it and the builders recurse once per level.
+Status CheckLines(const TextBlock& block) {
   for (const std::string_view line : absl::StrSplit(block.view(), '\n')) {
+    if (const auto value = absl::StripLeadingAsciiWhitespace(line);
+        !value.empty() && value[0] != '{')
+      return block.Error(line.data() - block.text.data(), "the line is not a JSON object");
     int depth = 0;
     bool in_string = false;
     for (std::size_t i = 0; line.size() > kMaxNesting && i < line.size(); ++i) {
@@ -75,7 +79,7 @@ StatusOr<RecordBatchPtr> Parse(std::string_view text, const arrow::json::ParseOp
 StatusOr<RecordBatchPtr> ParseBlock(const TextBlock& block,
                                     const arrow::json::ParseOptions& options, Pool* pool) {
   TANDEM_RETURN_IF_ERROR(block.CheckUtf8());
-  TANDEM_RETURN_IF_ERROR(CheckNesting(block));
+  TANDEM_RETURN_IF_ERROR(CheckLines(block));
   const std::string_view text = block.view();
   StatusOr<RecordBatchPtr> batch = Parse(text, options, pool);
   if (batch.ok()) return batch;
@@ -91,6 +95,29 @@ StatusOr<RecordBatchPtr> ParseBlock(const TextBlock& block,
       absl::StrCat(message.substr(0, message.rfind(" in row ")),
                    "; if the line is right, set the type with json(..., types => {name: "
                    "'DOUBLE'}), or infer from more, with sample => '256MiB'"));
+}
+
+// Arrow would read dates as timestamps and drop offsets, so times are parsed as text. The scan
+// casts them.
+arrow::FieldVector TimesAsText(arrow::FieldVector fields) {
+  for (FieldPtr& field : fields) {
+    const TypePtr type = field->type();
+    if (type->id() == arrow::Type::TIMESTAMP || type->id() == arrow::Type::DATE32)
+      field = field->WithType(arrow::utf8());
+    if (type->id() == arrow::Type::STRUCT)
+      field = field->WithType(arrow::struct_(TimesAsText(type->fields())));
+    if (type->id() == arrow::Type::LIST)
+      field = field->WithType(arrow::list(TimesAsText(type->fields())[0]));
+  }
+  return fields;
+}
+
+TypePtr TypeOfTimes(const ArrayPtr& texts, Pool* pool) {
+  for (const TypePtr& type : {arrow::date32(), arrow::timestamp(arrow::TimeUnit::MICRO),
+                              arrow::timestamp(arrow::TimeUnit::MICRO, "UTC")}) {
+    if (CastArray(texts, type, pool).ok()) return type;
+  }
+  return arrow::utf8();
 }
 
 class JsonScanner final : public FileScanner {
@@ -148,22 +175,42 @@ class JsonFormat final : public FileFormat {
         co_await reader.Next(options_.sample_bytes.value_or(kSampleBytes), EndOfLastLine));
     arrow::FieldVector declared;
     for (const auto& [name, type] : options_.types) declared.push_back(arrow::field(name, type));
-    FileSummary summary{.schema = arrow::schema(declared), .details = std::make_shared<bool>()};
+    FileSummary summary{.schema = arrow::schema(declared)};
+    summary.details = summary.schema;
     if (!sample) co_return summary;
     if (absl::StripLeadingAsciiWhitespace(sample->view()).starts_with('[')) {
       co_return DataError("this is a JSON array, not JSON lines; convert it with: jq -c '.[]'");
     }
     arrow::json::ParseOptions options;
-    options.explicit_schema = summary.schema;
-    TANDEM_CO_ASSIGN_OR_RETURN(const RecordBatchPtr batch,
-                               ParseBlock(*sample, options, file->context().pool()));
-    summary.schema = batch->schema()->RemoveMetadata();
+    options.explicit_schema = arrow::schema(TimesAsText(declared));
+    Pool* const pool = file->context().pool();
+    TANDEM_CO_ASSIGN_OR_RETURN(RecordBatchPtr batch, ParseBlock(*sample, options, pool));
+    const SchemaPtr inferred = batch->schema();
+    arrow::FieldVector fields = TimesAsText(inferred->fields());
+    options.explicit_schema = arrow::schema(fields);
+    if (!options.explicit_schema->Equals(*inferred)) {
+      TANDEM_CO_ASSIGN_OR_RETURN(batch, ParseBlock(*sample, options, pool));
+    }
+    for (int i = 0; i < inferred->num_fields(); ++i) {
+      if (inferred->field(i)->type()->id() == arrow::Type::TIMESTAMP)
+        fields[i] = fields[i]->WithType(TypeOfTimes(batch->column_data(i), pool));
+    }
+    std::ranges::copy(declared, fields.begin());  // Arrow puts these first.
+    summary.details = summary.schema = arrow::schema(std::move(fields));
     co_return summary;
   }
 
-  Future<FileScannerPtr> Open(InputFilePtr file, std::shared_ptr<const void> /*details*/,
+  Future<FileScannerPtr> Open(InputFilePtr file, std::shared_ptr<const void> details,
                               SchemaPtr dataset) const override {
-    return FileScannerPtr(std::make_unique<JsonScanner>(*file, options_, std::move(dataset)));
+    // The dataset's members, in the letter case that this file has them.
+    const auto& own = *static_cast<const arrow::Schema*>(details.get());
+    arrow::FieldVector fields = TimesAsText(dataset->fields());
+    const std::vector<int> matches = MatchFields(own, *dataset);
+    for (int i = 0; i < own.num_fields(); ++i) {
+      if (matches[i] >= 0) fields[matches[i]] = fields[matches[i]]->WithName(own.field(i)->name());
+    }
+    return FileScannerPtr(
+        std::make_unique<JsonScanner>(*file, options_, arrow::schema(std::move(fields))));
   }
 
  private:
