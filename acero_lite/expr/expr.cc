@@ -45,7 +45,8 @@ std::string Operand(const Expr& expr) {
 std::string LiteralText(const arrow::Scalar& value) {
   if (!value.is_valid) return "NULL";
   // Equal text must mean an equal expression, and 1 or 1.5 would be another type.
-  if (IsFloating(*value.type) && value.ToString().find_first_of("en") == std::string::npos)
+  if (arrow::is_floating(value.type->id()) &&
+      value.ToString().find_first_of("en") == std::string::npos)
     return value.ToString() + "e0";
   if (arrow::is_numeric(value.type->id()) || IsDecimal(*value.type) ||
       value.type->id() == arrow::Type::BOOL) {

@@ -40,10 +40,7 @@ SizeClass ClassOf(std::int64_t size) {
 // Arrow's default, mimalloc, is the fastest, but its huge pages keep up to 200 MiB more resident
 // than is in use, which a tight limit cannot spare.
 Pool* AllocatorFor(std::int64_t limit_bytes) {
-  Pool* allocator = arrow::default_memory_pool();
-  if (limit_bytes < 1024 * kMiB && allocator->backend_name() == "mimalloc")
-    std::ignore = arrow::jemalloc_memory_pool(&allocator);
-  return allocator;
+  return limit_bytes < 1024 * kMiB ? arrow::system_memory_pool() : arrow::default_memory_pool();
 }
 
 class QueryPool final : public Pool {

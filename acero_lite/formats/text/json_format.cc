@@ -97,8 +97,7 @@ StatusOr<RecordBatchPtr> ParseBlock(const TextBlock& block,
                    "'DOUBLE'}), or infer from more, with sample => '256MiB'"));
 }
 
-// Arrow would read dates as timestamps and drop offsets, so times are parsed as text. The scan
-// casts them.
+// Arrow would read dates as timestamps and drop offsets, so times are parsed as text, then cast.
 arrow::FieldVector TimesAsText(arrow::FieldVector fields) {
   for (FieldPtr& field : fields) {
     const TypePtr type = field->type();
@@ -135,7 +134,8 @@ class JsonScanner final : public FileScanner {
     for (const int column : columns)
       whole |= arrow::is_nested(fields.emplace_back(schema_->field(column))->type()->id());
     // A member that the sample did not have is an error where it would otherwise go missing.
-    options_.explicit_schema = whole ? schema_ : arrow::schema(std::move(fields));
+    selected_ = arrow::schema(fields);
+    options_.explicit_schema = arrow::schema(TimesAsText(whole ? schema_->fields() : fields));
     options_.unexpected_field_behavior =
         whole ? UnexpectedFieldBehavior::Error : UnexpectedFieldBehavior::Ignore;
     if (!whole) std::iota(columns.begin(), columns.end(), 0);
@@ -150,7 +150,18 @@ class JsonScanner final : public FileScanner {
     ScanUnit unit{.held_bytes = 3 * block->text.size(), .file_bytes = block->text.size()};
     unit.load = [this, block = *std::move(block)]() -> Future<UnitReaderPtr> {
       TANDEM_ASSIGN_OR_RETURN(RecordBatchPtr batch, ParseBlock(block, options_, context_.pool()));
-      TANDEM_ASSIGN_OR_RETURN(batch, batch->SelectColumns(columns_));
+      arrow::ArrayDataVector columns;
+      for (int i = 0; i < selected_->num_fields(); ++i) {
+        const FieldPtr& field = selected_->field(i);
+        const StatusOr<ArrayPtr> cast =
+            CastArray(batch->column_data(columns_[i]), field->type(), context_.pool());
+        if (!cast.ok())
+          return DataError("column '", field->name(), "': ", cast.status().message(),
+                           "; to read it as text, use json(..., types => {", field->name(),
+                           ": 'VARCHAR'})");
+        columns.push_back(*cast);
+      }
+      batch = arrow::RecordBatch::Make(selected_, batch->num_rows(), std::move(columns));
       return MakeBatchUnitReader([batch]() mutable { return std::move(batch); }, context_);
     };
     co_return std::optional(std::move(unit));
@@ -160,6 +171,7 @@ class JsonScanner final : public FileScanner {
   QueryContext& context_;
   TextReader reader_;
   SchemaPtr schema_;
+  SchemaPtr selected_;
   arrow::json::ParseOptions options_;
   std::vector<int> columns_;
 };
@@ -204,7 +216,7 @@ class JsonFormat final : public FileFormat {
                               SchemaPtr dataset) const override {
     // The dataset's members, in the letter case that this file has them.
     const auto& own = *static_cast<const arrow::Schema*>(details.get());
-    arrow::FieldVector fields = TimesAsText(dataset->fields());
+    arrow::FieldVector fields = dataset->fields();
     const std::vector<int> matches = MatchFields(own, *dataset);
     for (int i = 0; i < own.num_fields(); ++i) {
       if (matches[i] >= 0) fields[matches[i]] = fields[matches[i]]->WithName(own.field(i)->name());
