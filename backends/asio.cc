@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "boost/asio/bind_allocator.hpp"
 #include "boost/asio/executor_work_guard.hpp"
 #include "boost/asio/io_context.hpp"
 #include "boost/asio/post.hpp"
@@ -18,6 +19,29 @@ namespace tandem {
 namespace {
 
 namespace asio = boost::asio;
+
+// Asio wraps each handler in an allocation of its own, of which it recycles only a few.
+template <class T>
+struct NodeAllocator {
+  using value_type = T;  // NOLINT(readability-identifier-naming)
+
+  NodeAllocator() = default;
+  template <class Other>
+  NodeAllocator(NodeAllocator<Other> /*other*/) {}
+
+  T* allocate(std::size_t count) {
+    return static_cast<T*>(internal::NodePool::Allocate(count * sizeof(T)));
+  }
+  void deallocate(T* memory, std::size_t count) {
+    internal::NodePool::Free(memory, count * sizeof(T));
+  }
+  bool operator==(const NodeAllocator&) const = default;
+};
+
+template <class Handler>
+void PostTo(asio::io_context& context, Handler handler) {
+  asio::post(context, asio::bind_allocator(NodeAllocator<char>(), std::move(handler)));
+}
 
 // Timers stay on the shared alarm thread: on the context, a deadline could not fire while the tasks
 // that it is meant to stop hold every thread.
@@ -30,7 +54,7 @@ class ContextExecutor : public Executor {
 class OwnContextExecutor final : public ContextExecutor {
  public:
   OwnContextExecutor(int capacity, const ExecutorOptions& options)
-      : thread_name_(options.ThreadName()), capacity_(capacity) {}
+      : thread_name_(options.ThreadName()), search_time_(options.SearchTime()), capacity_(capacity) {}
 
   asio::io_context& context() override { return context_; }
   int capacity() const override { return capacity_; }
@@ -58,11 +82,11 @@ class OwnContextExecutor final : public ContextExecutor {
  private:
   void Enqueue(Task* task) noexcept override {
     if (started_.load(std::memory_order_relaxed) >= capacity_.load(std::memory_order_relaxed)) {
-      return asio::post(context_, [this, task] { Execute(task); });
+      return PostTo(context_, [this, task] { Execute(task); });
     }
     // Demand is counted only while there are threads left to start.
     GrowTo(++demand_).IgnoreError();
-    asio::post(context_, [this, task] {
+    PostTo(context_, [this, task] {
       Execute(task);
       --demand_;
     });
@@ -80,18 +104,28 @@ class OwnContextExecutor final : public ContextExecutor {
   // Tasks never throw, but users' own handlers on this context may.
   bool RunOneHandler() {
     try {
-      return context_.run_one() > 0;
+      return TryPoll() || context_.run_one() > 0;
     } catch (...) {
       internal::ReportUnobserved(internal::StatusFromCurrentException());
       return true;
     }
   }
 
+  // A thread that went straight to sleep would cost every producer a system call to wake it.
+  bool TryPoll() {
+    if (context_.poll_one() > 0) return true;
+    for (const TimePoint deadline = Clock::now() + search_time_; Clock::now() < deadline;) {
+      std::this_thread::yield();
+      if (context_.poll_one() > 0) return true;
+    }
+    return false;
+  }
+
   absl::Status Resize(int capacity) override {
     {
       const std::scoped_lock lock(mutex_);
       // Surplus threads notice only after a handler, so give each an empty one.
-      for (int i = capacity; i < started_; ++i) asio::post(context_, [] {});
+      for (int i = capacity; i < started_; ++i) PostTo(context_, [] {});
       capacity_ = capacity;
     }
     resized_.notify_all();
@@ -109,6 +143,7 @@ class OwnContextExecutor final : public ContextExecutor {
   }
 
   const std::string_view thread_name_;
+  const Duration search_time_;
   asio::io_context context_;
   asio::executor_work_guard<asio::io_context::executor_type> keep_running_{context_.get_executor()};
   std::atomic<int> demand_ = 0;
@@ -153,7 +188,7 @@ class AdoptedContextExecutor final : public ContextExecutor {
       backlog_->tasks.push_back(task);
     }
     // A ticket may outlive the executor, but then there is no task for it to find.
-    asio::post(context_, [this, backlog = backlog_] {
+    PostTo(context_, [this, backlog = backlog_] {
       if (Task* oldest = backlog->TryPop()) Execute(oldest);
     });
   }

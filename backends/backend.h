@@ -28,6 +28,10 @@ struct ExecutorOptions {
   // The number of threads that these options come to.
   absl::StatusOr<int> Capacity() const;
 
+  // How long an idle thread looks for work before it sleeps: a few times what waking it costs. See
+  // `wake_latency` in //bench:sweep.
+  Duration SearchTime() const { return std::chrono::microseconds(role == Role::kCpu ? 50 : 0); }
+
   std::string_view ThreadName() const { return role == Role::kCpu ? "cpu" : "io"; }
 };
 

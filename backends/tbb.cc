@@ -1,12 +1,11 @@
 #include "tandem/backends/tbb.h"
 
+#include <mutex>
 #include <algorithm>
 #include <atomic>
 #include <map>
 #include <optional>
 
-#include "absl/base/thread_annotations.h"
-#include "absl/synchronization/mutex.h"
 #include "oneapi/tbb/global_control.h"
 
 #include "tandem/backends/internal/tbb_enqueue.h"
@@ -66,7 +65,7 @@ class OwnArenaExecutor final : public ArenaExecutor {
  private:
   // A live arena cannot be resized, so new tasks go to another while the old one drains.
   absl::Status Resize(int capacity) override {
-    const absl::MutexLock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     tbb::task_arena& arena =
         arenas_.try_emplace(capacity, capacity, /*reserved_slots=*/0).first->second;
     arena.initialize();
@@ -77,8 +76,8 @@ class OwnArenaExecutor final : public ArenaExecutor {
   // The lowest live control wins, so one this high can only raise the limit. Threads still start
   // only as arenas ask for them.
   tbb::global_control lifted_limit_{kThreadLimit, kMaxCapacity + 1};
-  absl::Mutex mutex_;
-  std::map<int, tbb::task_arena> arenas_ ABSL_GUARDED_BY(mutex_);
+  std::mutex mutex_;  // Guards all below.
+  std::map<int, tbb::task_arena> arenas_;
 };
 
 }  // namespace

@@ -98,7 +98,6 @@ void Executor::Discard(Task* task, absl::Status why) noexcept {
 
 Future<> Executor::After(Duration delay, const StopToken& stop) {
   if (absl::Status begun = TryBeginWork(1); !begun.ok()) return begun;
-  constexpr Duration kLongestDelay = std::chrono::years(100);  // Longer ones overflow the clock.
   Promise<> promise;
   Future<> rang = Transfer(promise.GetFuture());
   timers_->Add(Now() + std::clamp(delay, Duration::zero(), kLongestDelay), stop,

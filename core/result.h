@@ -25,4 +25,7 @@ using Clock = std::chrono::steady_clock;
 using Duration = Clock::duration;
 using TimePoint = Clock::time_point;
 
+// Stands for any longer wait, which would overflow the clock.
+inline constexpr Duration kLongestDelay = std::chrono::years(100);
+
 }  // namespace tandem

@@ -8,13 +8,12 @@
 //            result by const reference.
 #pragma once
 
+#include <mutex>
 #include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "absl/base/thread_annotations.h"
-#include "absl/synchronization/mutex.h"
 
 #include "tandem/core/future.h"
 
@@ -30,7 +29,7 @@ class SharedFuture {
   }
 
   bool ready() const {
-    const absl::MutexLock lock(shared_->mutex);
+    const std::scoped_lock lock(shared_->mutex);
     return shared_->result.has_value();
   }
 
@@ -62,21 +61,21 @@ class SharedFuture {
  private:
   struct Shared {
     void Finish(Result<T>&& outcome) {
-      absl::ReleasableMutexLock lock(mutex);
+      std::unique_lock lock(mutex);
       result.emplace(std::move(outcome));
       std::vector<Promise<>> woken = std::move(consumers);
-      lock.Release();
+      lock.unlock();
       for (Promise<>& consumer : woken) consumer.MarkFinished(StatusOf(*result));
     }
 
-    absl::Mutex mutex;
+    std::mutex mutex;  // Guards all below.
     std::optional<Result<T>> result;  // Set once under the mutex, and constant from then on.
-    std::vector<Promise<>> consumers ABSL_GUARDED_BY(mutex);
+    std::vector<Promise<>> consumers;
   };
 
   // Completes with the result's status.
   Future<> Finished() const {
-    const absl::MutexLock lock(shared_->mutex);
+    const std::scoped_lock lock(shared_->mutex);
     Future<> finished = shared_->result ? Future<>(StatusOf(*shared_->result))
                                         : shared_->consumers.emplace_back().GetFuture();
     internal::FutureAccess::Bind(finished, executor_);

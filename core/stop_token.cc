@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tandem/core/internal/invoke.h"
+#include "tandem/core/internal/thread_context.h"
 
 namespace tandem {
 
@@ -15,7 +16,9 @@ StopCallback::StopCallback(const StopToken& token, Function function) {
 
 void StopCallback::Call::operator()() noexcept {
   Function running = std::move(function);  // It may destroy this object.
+  ++internal::this_thread.stop_callbacks;
   internal::InvokeDetached(running, token.status());
+  --internal::this_thread.stop_callbacks;
 }
 
 StopSource::StopSource() { token_.state_ = std::make_shared<internal::StopState>(); }

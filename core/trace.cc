@@ -1,5 +1,6 @@
 #include "tandem/core/trace.h"
 
+#include <mutex>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -12,9 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/strings/str_format.h"
-#include "absl/synchronization/mutex.h"
 
 #include "tandem/core/internal/fork.h"
 
@@ -38,16 +37,16 @@ constexpr std::size_t kEventsPerGrant = 256;
 struct Lane {
   pid_t thread_id = gettid();
   std::array<char, 16> thread_name{};
-  absl::Mutex mutex;
-  bool closed ABSL_GUARDED_BY(mutex) = false;
-  std::deque<Event> events ABSL_GUARDED_BY(mutex);
-  std::size_t dropped ABSL_GUARDED_BY(mutex) = 0;
+  std::mutex mutex;  // Guards all below.
+  bool closed = false;
+  std::deque<Event> events;
+  std::size_t dropped = 0;
 };
 
 struct Recording {
-  absl::Mutex mutex;
-  TimePoint start ABSL_GUARDED_BY(mutex);
-  std::vector<std::shared_ptr<Lane>> lanes ABSL_GUARDED_BY(mutex);
+  std::mutex mutex;  // Guards the next two.
+  TimePoint start;
+  std::vector<std::shared_ptr<Lane>> lanes;
   std::atomic<std::int64_t> grants_left = 0;
 };
 
@@ -58,13 +57,13 @@ std::shared_ptr<Lane> OpenLane() {
   auto lane = std::make_shared<Lane>();
   pthread_getname_np(pthread_self(), lane->thread_name.data(), lane->thread_name.size());
   Recording& recording = TheRecording();
-  const absl::MutexLock lock(recording.mutex);
+  const std::scoped_lock lock(recording.mutex);
   return IsTracing() ? recording.lanes.emplace_back(std::move(lane)) : nullptr;
 }
 
 // Fails if the lane belongs to a trace that has ended.
 bool TryAppend(Lane& lane, const Event& event) {
-  const absl::MutexLock lock(lane.mutex);
+  const std::scoped_lock lock(lane.mutex);
   if (lane.closed) return false;
   const bool needs_grant = lane.events.size() % kEventsPerGrant == 0;
   if (lane.dropped > 0 || (needs_grant && TheRecording().grants_left-- <= 0)) {
@@ -148,7 +147,7 @@ class TraceWriter {
 
 absl::Status StartTracing(std::size_t budget_bytes) {
   Recording& recording = TheRecording();
-  const absl::MutexLock lock(recording.mutex);
+  const std::scoped_lock lock(recording.mutex);
   if (IsTracing()) return absl::FailedPreconditionError("a trace is already being recorded");
   recording.start = Clock::now();
   recording.grants_left = static_cast<std::int64_t>(budget_bytes / sizeof(Event) / kEventsPerGrant);
@@ -158,12 +157,12 @@ absl::Status StartTracing(std::size_t budget_bytes) {
 
 void StopTracing(std::ostream& json) {
   Recording& recording = TheRecording();
-  const absl::MutexLock lock(recording.mutex);
+  const std::scoped_lock lock(recording.mutex);
   internal::tracing = false;
   TraceWriter writer(json, recording.start);
   std::size_t dropped = 0;
   for (const std::shared_ptr<Lane>& lane : std::exchange(recording.lanes, {})) {
-    const absl::MutexLock lane_lock(lane->mutex);
+    const std::scoped_lock lane_lock(lane->mutex);
     lane->closed = true;
     dropped += lane->dropped;
     writer.WriteLane(lane->thread_id, lane->thread_name.data(), std::exchange(lane->events, {}));

@@ -5,7 +5,8 @@
 //   writes.Release();
 //
 // The finishing task is added to the parent after the handle is released and every member is done.
-// It never runs after a failure, and its own failure fails the job.
+// It never runs after a failure, and its own failure fails the job. A member that a closed throttle
+// discards has not failed.
 //
 // Threading: any thread may add members, and members may add more.
 // Lifetime:  an unreleased handle keeps the job open, unless the job aborts.

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <deque>
 #include <mutex>
-#include <optional>
 #include <utility>
 #include <vector>
+
+#include "tandem/core/internal/spin_lock.h"
 
 namespace tandem {
 namespace {
@@ -15,8 +16,8 @@ class Throttle final : public ThrottledAsyncTaskScheduler {
   Throttle(AsyncTaskScheduler& parent, std::int64_t capacity, std::unique_ptr<ThrottleQueue> queue)
       : ThrottledAsyncTaskScheduler(&parent),
         parent_(parent.shared_from_this()),
-        waiting_(std::move(queue)),
-        capacity_(std::max<std::int64_t>(capacity, 1)) {}
+        capacity_(std::max<std::int64_t>(capacity, 1)),
+        waiting_(std::move(queue)) {}
 
   void CloseOnAbort() {
     on_abort_ = StopCallback(stop_token(), [weak = weak_from_this()](const absl::Status&) {
@@ -27,11 +28,15 @@ class Throttle final : public ThrottledAsyncTaskScheduler {
   Hold TryHold() override { return parent_->TryHold(); }
 
   bool AddTask(std::unique_ptr<AsyncTask> task) override {
-    Hold hold = TryHold();
-    if (hold == nullptr) return false;
-    auto entry = std::make_unique<Entry>(std::move(task), *this, std::move(hold));
-    std::unique_lock lock(mutex_);
+    Lock lock(lock_);
     if (closed_) return false;
+    if (entries_ == 0) {
+      hold_ = TryHold();
+      if (hold_ == nullptr) return false;
+      self_ = shared_from_this();
+    }
+    ++entries_;
+    auto entry = std::make_unique<Entry>(std::move(task), *this);
     if (!waiting_->empty() || !CanAdmit(*entry)) entry->BeginWaiting();
     waiting_->Push(std::move(entry));
     StartWhatFits(std::move(lock));
@@ -39,49 +44,50 @@ class Throttle final : public ThrottledAsyncTaskScheduler {
   }
 
   void Pause() override {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(lock_);
     paused_ = true;
   }
 
   void Resume() override {
-    std::unique_lock lock(mutex_);
+    Lock lock(lock_);
     paused_ = false;
     StartWhatFits(std::move(lock));
   }
 
   void SetCapacity(std::int64_t capacity) override {
-    std::unique_lock lock(mutex_);
+    Lock lock(lock_);
     capacity_ = std::max<std::int64_t>(capacity, 1);
     StartWhatFits(std::move(lock));
   }
 
   void Close() override {
     std::vector<std::unique_ptr<AsyncTask>> discarded;  // Destroyed after the lock is released.
-    std::unique_lock lock(mutex_);
+    Lock lock(lock_);
     closed_ = true;
     while (!waiting_->empty()) discarded.push_back(waiting_->Pop());
     StartWhatFits(std::move(lock));  // Discards any that a pause caught after their admission.
   }
 
  private:
+  using Lock = std::unique_lock<internal::SpinLock>;
+
   // A task on its way through. Once admitted, it gives its cost back when it is destroyed, which
   // the root does only after it has taken note of a failure.
   class Entry final : public AsyncTask {
    public:
-    Entry(std::unique_ptr<AsyncTask> task, Throttle& throttle, Hold hold)
-        : AsyncTask(task->options()),
-          hold_(std::move(hold)),
-          throttle_(throttle.shared_from_this(), &throttle),
-          task_(std::move(task)) {}
+    Entry(std::unique_ptr<AsyncTask> task, Throttle& throttle)
+        : AsyncTask(task->options()), throttle_(throttle), task_(std::move(task)) {}
 
     ~Entry() override {
       task_.reset();
-      if (charge_) throttle_->GiveBack(*charge_);
+      throttle_.Leave(charge_);
     }
 
     Future<> Start() override { return task_->Start(); }
 
-    void BeginWaiting() { wait_.emplace(options().name); }
+    void BeginWaiting() {
+      if (IsTracing()) wait_ = std::make_unique<TraceWait>(options().name);
+    }
 
     void Admit(std::int64_t charge) {
       wait_.reset();
@@ -89,11 +95,10 @@ class Throttle final : public ThrottledAsyncTaskScheduler {
     }
 
    private:
-    Hold hold_;
-    std::shared_ptr<Throttle> throttle_;
+    Throttle& throttle_;
     std::unique_ptr<AsyncTask> task_;
-    std::optional<TraceWait> wait_;
-    std::optional<std::int64_t> charge_;
+    std::unique_ptr<TraceWait> wait_;
+    std::int64_t charge_ = 0;
   };
 
   std::int64_t CostOf(const AsyncTask& task) const {
@@ -104,23 +109,24 @@ class Throttle final : public ThrottledAsyncTaskScheduler {
     return !paused_ && CostOf(task) <= capacity_ - charged_;
   }
 
-  void GiveBack(std::int64_t charge) {
-    std::unique_lock lock(mutex_);
+  void Leave(std::int64_t charge) {
+    Lock lock(lock_);
     charged_ -= charge;
+    --entries_;
     StartWhatFits(std::move(lock));
   }
 
   // One thread at a time starts admitted tasks, and the others leave theirs to it. That keeps the
-  // order, and the stack flat when tasks finish as they start.
-  void StartWhatFits(std::unique_lock<std::mutex> lock) {
+  // order, and the stack flat when tasks finish as they start. The throttle may be gone afterwards.
+  void StartWhatFits(Lock lock) {
     while (!waiting_->empty() && CanAdmit(waiting_->Peek())) {
       const std::int64_t charge = CostOf(waiting_->Peek());
       charged_ += charge;
       static_cast<Entry&>(*admitted_.emplace_back(waiting_->Pop())).Admit(charge);
     }
-    if (starting_ || admitted_.empty()) return lock.unlock();
-    const auto self = shared_from_this();  // The last task may take the last reference with it.
+    if (starting_) return lock.unlock();
     starting_ = true;
+    ++entries_;  // The tasks may all finish meanwhile.
     while (!admitted_.empty() && (!paused_ || closed_)) {
       std::unique_ptr<AsyncTask> task = std::move(admitted_.front());
       admitted_.pop_front();
@@ -131,19 +137,25 @@ class Throttle final : public ThrottledAsyncTaskScheduler {
       lock.lock();
     }
     starting_ = false;
+    if (--entries_ > 0) return lock.unlock();
+    const auto self = std::move(self_);
+    const Hold hold = std::move(hold_);
     lock.unlock();
   }
 
   const std::shared_ptr<AsyncTaskScheduler> parent_;
 
-  std::mutex mutex_;  // Guards all below but on_abort_.
-  std::unique_ptr<ThrottleQueue> waiting_;
-  std::deque<std::unique_ptr<AsyncTask>> admitted_;  // Charged for, and about to start.
-  std::int64_t capacity_;
-  std::int64_t charged_ = 0;
+  alignas(internal::kCacheLineBytes) internal::SpinLock lock_;  // Guards all below but on_abort_.
   bool starting_ = false;
   bool paused_ = false;
   bool closed_ = false;
+  std::int64_t capacity_;
+  std::int64_t charged_ = 0;
+  std::int64_t entries_ = 0;
+  std::unique_ptr<ThrottleQueue> waiting_;
+  std::deque<std::unique_ptr<AsyncTask>> admitted_;  // Charged for, and about to start.
+  std::shared_ptr<AsyncTaskScheduler> self_;         // These two while there are entries.
+  Hold hold_;
   StopCallback on_abort_;
 };
 

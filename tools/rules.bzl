@@ -32,14 +32,25 @@ def tandem_test(name, deps, srcs = None, **attributes):
         **attributes
     )
 
-def engine_layer(name, deps, **attributes):
-    """One folder of acero_lite as a library. Its `deps` are what enforce the layering."""
+def engine_layer(name, deps, apart = [], **attributes):
+    """One folder of acero_lite as a library. Its `deps` are what enforce the layering.
+
+    Its sources, but for those `apart`, compile as one: Arrow's headers take longer than most files
+    do, so that is three times as quick. Their private names must therefore differ.
+    """
+    together = native.glob(["**/*.cc"], exclude = ["main.cc"] + apart)
+    native.genrule(
+        name = name + "_together",
+        outs = [name + "_together.cc"],
+        cmd = "printf '#include \"%s/%%s\"\\n' %s >$@" % (native.package_name(), " ".join(together)),
+    )
     tandem_library(
         name = name,
-        srcs = native.glob(["**/*.cc"], exclude = ["main.cc"]),
+        srcs = [name + "_together.cc"] + apart,
+        textual_hdrs = together,
         hdrs = native.glob(["**/*.h"]),
         # At -O2, GCC vectorises only loops whose length it knows.
-        copts = ["-fvect-cost-model=dynamic"],
+        copts = ["-fvect-cost-model=dynamic", "-Wno-subobject-linkage"],
         visibility = ["//:engine_internals"],
         deps = deps,
         **attributes

@@ -171,7 +171,7 @@ std::string TablePrinter::Line(const Row& row) const {
 Progress::Progress(const QueryStats& stats) {
   if (isatty(STDERR_FILENO) == 0) return;
   thread_ = std::jthread([this, &stats, start = absl::Now()] {
-    if (done_.WaitForNotificationWithTimeout(absl::Seconds(1))) return;
+    if (done_.WaitFor(std::chrono::seconds(1))) return;
     do {
       const std::int64_t total = stats.input_bytes;
       const std::string share =
@@ -183,7 +183,7 @@ Progress::Progress(const QueryStats& stats) {
                                   : "";
       absl::FPrintF(stderr, "\r%s%s read%s, %.0f s\x1B[K", share, FormatBytes(stats.bytes_read),
                     spilled, absl::ToDoubleSeconds(absl::Now() - start));
-    } while (!done_.WaitForNotificationWithTimeout(absl::Milliseconds(200)));
+    } while (!done_.WaitFor(std::chrono::milliseconds(200)));
     std::fputs("\r\x1B[K", stderr);
   });
 }

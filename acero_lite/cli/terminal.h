@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "absl/synchronization/notification.h"
+#include "tandem/core/internal/notification.h"
 
 #include "tandem/acero_lite/data/exchange.h"
 #include "tandem/acero_lite/plan/query_options.h"
@@ -54,7 +54,7 @@ class Progress {
   ~Progress();
 
  private:
-  absl::Notification done_;
+  internal::Notification done_;
   std::jthread thread_;
 };
 

@@ -45,17 +45,23 @@ class Presence {
  public:
   explicit Presence(Pool* pool) : pool_(pool), present_(pool) {}
 
-  void Note(const Validity& valid, const Grouping& grouping) {
-    if (present_.empty() && valid.all()) {
+  // Returns the rows that have a value, or nothing if all do.
+  std::optional<PodVector<std::int32_t>> Note(const arrow::ArrayData& values, const Grouping& grouping) {
+    const bool all = Validity(values).all();
+    if (present_.empty() && all) {
       all_below_ = grouping.groups;
-      return;
+      return std::nullopt;
     }
     if (present_.empty()) present_.resize(all_below_, true);
     present_.resize(grouping.groups, false);
     bool* const present = present_.data();
-    const bool one_group = grouping.ids == nullptr;
-    for (std::int64_t row = 0; row < grouping.rows && !(one_group && *present); ++row)
-      present[grouping[row]] |= valid[row];
+    if (all) {
+      for (std::int64_t row = 0; row < grouping.rows; ++row) present[grouping[row]] = true;
+      return std::nullopt;
+    }
+    PodVector<std::int32_t> rows = ValidRows(values, pool_);
+    for (const std::int32_t row : rows) present[grouping[row]] = true;
+    return rows;
   }
 
   BufferPtr Export(std::int64_t first, std::int64_t count) const {
@@ -128,17 +134,12 @@ class Sums final : public Accumulator {
 
   Status Add(std::span<const Column> inputs, const Grouping& grouping) override {
     totals_.resize(grouping.groups, 0);
-    presence_.Note(inputs[0].validity(), grouping);
-    if constexpr (std::is_same_v<Total, double>) {
-      AddValues<double>(inputs[0], grouping);
-    } else if (!IsDecimal(*inputs[0].type())) {
-      AddValues<std::int64_t>(inputs[0], grouping);
-    } else if (DigitsOf(*inputs[0].type()) <= 18) {
-      AddValues<Int128>(inputs[0], grouping);
-    } else {
-      return AddWide(inputs[0], grouping);
-    }
-    return absl::OkStatus();
+    const std::optional<PodVector<std::int32_t>> valid = presence_.Note(*inputs[0].data(), grouping);
+    if (!valid) return AddValid(inputs[0], grouping);
+    TANDEM_ASSIGN_OR_RETURN(const Column values, Take(WithoutValidity(inputs[0]), *valid, pool_));
+    PodVector<std::uint32_t> ids(pool_, grouping.ids == nullptr ? 0 : valid->size());
+    for (std::int64_t i = 0; i < ids.size(); ++i) ids[i] = grouping.ids[(*valid)[i]];
+    return AddValid(values, {grouping.ids == nullptr ? nullptr : ids.data(), values.rows(), grouping.groups});
   }
 
   StatusOr<std::vector<Column>> Export(std::int64_t first, std::int64_t count) override {
@@ -160,7 +161,20 @@ class Sums final : public Accumulator {
     return absl::OutOfRangeError("overflow: a sum has more than 38 digits");
   }
 
-  // Calls `use(value)` with a function from row to value, which is zero for a null.
+  Status AddValid(const Column& column, const Grouping& grouping) {
+    if constexpr (std::is_same_v<Total, double>) {
+      AddValues<double>(column, grouping);
+    } else if (!IsDecimal(*column.type())) {
+      AddValues<std::int64_t>(column, grouping);
+    } else if (DigitsOf(*column.type()) <= 18) {
+      AddValues<Int128>(column, grouping);
+    } else {
+      return AddWide(column, grouping);
+    }
+    return absl::OkStatus();
+  }
+
+  // Calls `use(value)` with a function from row to value.
   template <class In, class Use>
   static void WithValues(const Column& column, Use use) {
     const arrow::ArrayData& values =
@@ -172,11 +186,6 @@ class Sums final : public Accumulator {
       return value;
     };
     const std::int32_t* const codes = column.coded() ? column.codes() : nullptr;
-    const Validity valid = column.validity();
-    if (!valid.all())
-      return use([=](std::int64_t row) {
-        return valid[row] ? load(codes == nullptr ? row : codes[row]) : In{};
-      });
     if (codes != nullptr) return use([=](std::int64_t row) { return load(codes[row]); });
     use(load);
   }
@@ -219,7 +228,7 @@ class ExtremeWords final : public Accumulator {
     ToWords(*values, words.data());
     const Validity valid(*values);
     best_.resize(grouping.groups, 0);
-    presence_.Note(valid, grouping);
+    presence_.Note(*values, grouping);
     for (std::int64_t row = 0; row < grouping.rows; ++row) {
       std::uint64_t& best = best_[grouping[row]];
       if ((words[row] ^ flip_) > best && valid[row]) best = words[row] ^ flip_;

@@ -6,7 +6,6 @@
 namespace tandem::acero_lite {
 namespace {
 
-constexpr std::uint32_t kNone = IdCounter::kNone;
 constexpr std::int64_t kMaxCombinations = std::int64_t{1} << 16;
 constexpr std::size_t kMaxRecentBatches = 32;
 
@@ -37,7 +36,7 @@ bool GroupIndex::TryUseCodes(std::span<const Column> keys) {
   dictionaries_.clear();
   for (const Column& key : keys) dictionaries_.push_back(key.dictionary());
   id_of_codes_.clear();
-  id_of_codes_.resize(combinations, kNone);
+  id_of_codes_.resize(combinations, kNoId);
   return true;
 }
 
@@ -67,11 +66,11 @@ Status GroupIndex::AssignByCodes(std::span<const Column> keys, std::int64_t rows
     for (std::int64_t row = 0; row < rows; ++row) ids[row] = known[combinations[row]];
   };
   look_up();
-  if (simd::Max(ids, rows) != kNone) return absl::OkStatus();
+  if (simd::Max(ids, rows) != kNoId) return absl::OkStatus();
 
   PodVector<std::int32_t> unseen(pool_);
   for (std::int32_t row = 0; row < rows; ++row) {
-    if (id_of_codes_[combinations[row]] != kNone) continue;
+    if (id_of_codes_[combinations[row]] != kNoId) continue;
     id_of_codes_[combinations[row]] = 0;
     unseen.push_back(row);
   }

@@ -13,7 +13,6 @@ constexpr std::int64_t kPartRows = 65'536;
 constexpr std::uint64_t kBitsPerRow = 128;
 constexpr std::uint64_t kCheapBits = std::uint64_t{1} << 23;
 constexpr std::uint64_t kCheapBitsPerRow = 8192;
-constexpr std::int64_t kPrefetchRows = 16;
 
 bool AreWords(const Batch& batch, std::size_t key_count) {
   return key_count == 1 && WordBytes(*batch.columns[0].type()) != 0;

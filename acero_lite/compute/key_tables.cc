@@ -7,8 +7,6 @@
 namespace tandem::acero_lite {
 namespace {
 
-constexpr std::uint32_t kNone = IdCounter::kNone;
-constexpr std::int64_t kPrefetchRows = 16;
 // Rows are inserted this many at a time, so that a table grows by what it needs, not by a batch.
 constexpr std::int64_t kStepRows = 1024;
 
@@ -25,7 +23,7 @@ class Slots {
     const std::uint64_t size = std::bit_ceil(2 * static_cast<std::uint64_t>(keys));
     shift_ = 64 - std::countr_zero(size);
     return std::exchange(
-        slots_, PodVector<Slot>(pool_, static_cast<std::int64_t>(size), Slot{.id = kNone}));
+        slots_, PodVector<Slot>(pool_, static_cast<std::int64_t>(size), Slot{.id = kNoId}));
   }
 
   PodVector<Slot> Clear() { return std::exchange(slots_, PodVector<Slot>(pool_)); }
@@ -36,12 +34,12 @@ class Slots {
   template <class Matches>
   Slot& Find(std::uint64_t hash, Matches matches) {
     for (auto i = static_cast<std::int64_t>(hash >> shift_);; i = (i + 1) & (slots_.size() - 1)) {
-      if (slots_[i].id == kNone || matches(slots_[i])) return slots_[i];
+      if (slots_[i].id == kNoId || matches(slots_[i])) return slots_[i];
     }
   }
 
   void Insert(std::uint64_t hash, const Slot& slot) {
-    if (slot.id != kNone) Find(hash, [](const Slot&) { return false; }) = slot;
+    if (slot.id != kNoId) Find(hash, [](const Slot&) { return false; }) = slot;
   }
 
   std::int64_t bytes() const { return slots_.capacity_bytes(); }
@@ -95,7 +93,7 @@ class WordTable final : public KeyTable {
       }
       const std::uint64_t index = words[row] - base;
       if (index >= size) break;
-      if (array[index] == kNone) array[index] = counter.Claim(row);
+      if (array[index] == kNoId) array[index] = counter.Claim(row);
       ids[row] = array[index];
     }
     return row;
@@ -118,7 +116,7 @@ class WordTable final : public KeyTable {
       Slot& slot = slots_.Find(hashes[row - first], [word = words[row]](const Slot& other) {
         return other.word == word;
       });
-      if (slot.id == kNone) slot = {words[row], counter.Claim(row)};
+      if (slot.id == kNoId) slot = {words[row], counter.Claim(row)};
       ids[row] = slot.id;
     }
   }
@@ -128,7 +126,7 @@ class WordTable final : public KeyTable {
                   std::int64_t known) {
     PodVector<Slot> entries = slots_.Clear();
     for (std::int64_t i = 0; i < array_.size(); ++i) {
-      if (array_[i] != kNone) entries.push_back({base_ + i, array_[i]});
+      if (array_[i] != kNoId) entries.push_back({base_ + i, array_[i]});
     }
     std::uint64_t low = std::numeric_limits<std::uint64_t>::max();
     std::uint64_t high = 0;
@@ -136,7 +134,7 @@ class WordTable final : public KeyTable {
       low = present ? std::min(low, word) : low;
       high = present ? std::max(high, word) : high;
     };
-    for (const Slot& entry : entries) cover(entry.id != kNone, entry.word);
+    for (const Slot& entry : entries) cover(entry.id != kNoId, entry.word);
     for (std::int64_t row = first; row < rows; ++row)
       cover(keys.validity()[row], keys.words()[row]);
 
@@ -150,9 +148,9 @@ class WordTable final : public KeyTable {
       // Keys that have outgrown one array are likely to go on spreading.
       const std::uint64_t margin = (high - low) / (was_array ? 2 : 64) + 16;
       base_ = low - (was_array && low >= base_ ? 0 : margin);
-      array_.resize(static_cast<std::int64_t>(high + margin - base_), kNone);
+      array_.resize(static_cast<std::int64_t>(high + margin - base_), kNoId);
       for (const Slot& entry : entries) {
-        if (entry.id != kNone) array_[static_cast<std::int64_t>(entry.word - base_)] = entry.id;
+        if (entry.id != kNoId) array_[static_cast<std::int64_t>(entry.word - base_)] = entry.id;
       }
     } else {
       slots_.Resize(known + kStepRows);
@@ -208,7 +206,7 @@ class BytesTable final : public KeyTable {
       std::memcpy(&other_length, keys_.data() + other.offset - sizeof(length), sizeof(length));
       return std::string_view(keys_.data() + other.offset, other_length) == key;
     });
-    if (slot.id == kNone) {
+    if (slot.id == kNoId) {
       std::memcpy(keys_.Extend(sizeof(length)), &length, sizeof(length));
       slot = {keys_.size(), hash, counter.Claim(row)};
       keys_.Append(key);

@@ -9,6 +9,8 @@
 
 namespace tandem::acero_lite {
 
+inline constexpr std::uint32_t kNoId = std::numeric_limits<std::uint32_t>::max();
+
 // The ids handed out so far, and the rows of the current batch that took a new one.
 struct IdCounter {
   std::uint32_t Claim(std::int64_t row) {
@@ -18,14 +20,13 @@ struct IdCounter {
 
   // Nulls are all one key.
   std::uint32_t OfNull(std::int64_t row) {
-    if (null_id == kNone) null_id = Claim(row);
+    if (null_id == kNoId) null_id = Claim(row);
     return null_id;
   }
 
-  static constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
   PodVector<std::int32_t> new_rows;
   std::uint32_t count = 0;
-  std::uint32_t null_id = kNone;
+  std::uint32_t null_id = kNoId;
 };
 
 class KeyTable {

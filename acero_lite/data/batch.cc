@@ -38,6 +38,12 @@ std::vector<Column> Batch::Pick(std::span<const int> indices) const {
   return picked;
 }
 
+std::vector<Column> PartsOf(std::span<const Batch> batches, int column) {
+  std::vector<Column> parts;
+  for (const Batch& batch : batches) parts.push_back(batch.columns[column]);
+  return parts;
+}
+
 std::int64_t TotalRows(std::span<const Batch> batches) {
   std::int64_t rows = 0;
   for (const Batch& batch : batches) rows += batch.rows;

@@ -41,6 +41,9 @@ struct Batch {
   std::vector<Column> Pick(std::span<const int> indices) const;
 };
 
+// One column of each batch.
+std::vector<Column> PartsOf(std::span<const Batch> batches, int column);
+
 std::int64_t TotalRows(std::span<const Batch> batches);
 std::int64_t TotalBytes(std::span<const Batch> batches);
 

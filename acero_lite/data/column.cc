@@ -8,6 +8,8 @@
 #include "arrow/util/bitmap_ops.h"
 #include "arrow/util/byte_size.h"
 
+#include "tandem/acero_lite/data/simd.h"
+
 namespace tandem::acero_lite {
 namespace {
 
@@ -51,6 +53,14 @@ BufferPtr ValidityBitmap(const arrow::ArrayData& array, Pool* pool) {
   arrow::internal::CopyBitmap(array.buffers[0]->data(), array.offset, array.length, bitmap.data(),
                               0);
   return std::move(bitmap).Finish();
+}
+
+PodVector<std::int32_t> SetBits(const arrow::Buffer& bitmap, std::int64_t offset, std::int64_t count, Pool* pool) {
+  PodVector<std::uint64_t> bits(pool, count / 64 + 1, 0);
+  arrow::internal::CopyBitmap(bitmap.data(), offset, count, reinterpret_cast<std::uint8_t*>(bits.data()), 0);
+  PodVector<std::int32_t> positions(pool, count + 1);
+  positions.resize(simd::ListBits(bits.data(), bits.size(), positions.data()));
+  return positions;
 }
 
 struct Dictionary::MemoEntry {
@@ -108,6 +118,13 @@ std::int64_t Column::bytes() const {
   std::int64_t bytes = 4 * rows();
   for (const std::int32_t code : std::span(codes(), rows())) bytes += std::ssize(strings[code]);
   return bytes;
+}
+
+Column WithoutValidity(const Column& column) {
+  ArrayPtr data = column.data()->Copy();
+  data->buffers[0] = nullptr;
+  data->null_count = 0;
+  return {std::move(data), column.dictionary()};
 }
 
 Column Column::Slice(std::int64_t first, std::int64_t rows) const {

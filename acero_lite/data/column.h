@@ -110,6 +110,14 @@ Status CheckStringBytes(std::int64_t bytes);
 // The validity of `array` as a bitmap that starts at bit zero, or null if it has no nulls.
 BufferPtr ValidityBitmap(const arrow::ArrayData& array, Pool* pool);
 
+// The positions of the set bits among the `count` from `offset`.
+PodVector<std::int32_t> SetBits(const arrow::Buffer& bitmap, std::int64_t offset, std::int64_t count, Pool* pool);
+
+// The rows that are not null, of an array that has a bitmap.
+inline PodVector<std::int32_t> ValidRows(const arrow::ArrayData& array, Pool* pool) {
+  return SetBits(*array.buffers[0], array.offset, array.length, pool);
+}
+
 // The values behind a column's codes: at least one, and none of them null.
 //
 // Threading: immutable but for the memos, which any thread may add to.
@@ -190,5 +198,8 @@ class Column {
   DictionaryPtr dictionary_;
   ArrayPtr original_;
 };
+
+// The same rows, with whatever lies under the nulls in their place.
+Column WithoutValidity(const Column& column);
 
 }  // namespace tandem::acero_lite

@@ -11,11 +11,10 @@
 #include "arrow/compute/exec.h"
 #include "arrow/datum.h"
 
+#include "tandem/acero_lite/data/simd.h"
+
 namespace tandem::acero_lite {
 namespace {
-
-// How many rows ahead a random access is announced to the cache.
-constexpr std::int64_t kPrefetchRows = 24;
 
 // An array of a flat or string type, with its offset applied.
 struct View {
@@ -210,6 +209,35 @@ StatusOr<Batch> Take(const Batch& batch, RowIndices rows, Pool* pool) {
     TANDEM_ASSIGN_OR_RETURN(taken.columns.emplace_back(), Take(column, rows, pool));
   }
   return taken;
+}
+
+Column Spread(const Column& dense, PodVector<std::uint64_t> present, std::int64_t count, Pool* pool) {
+  const arrow::ArrayData& from = *dense.data();
+  const View view(from);
+  PodVector<std::int32_t> rows(pool, from.length);
+  simd::ListBits(present.data(), present.size(), rows.data());
+  const auto place = [&]<class T>(T) {
+    PodVector<T> values(pool, count, 0);
+    T* const out = values.data();
+    const std::int32_t* const row = rows.data();
+    for (std::int64_t i = 0, size = rows.size(); i < size; ++i) out[row[i]] = view.Load<T>(i);
+    return MakeFlat(from.type, std::move(values));
+  };
+  ArrayPtr spread = IsBytes(*from.type) ? from.Copy() : VisitWidth(FlatWidth(*from.type), place);
+  if (IsBytes(*from.type)) {  // The text stays as it is, and each null ends where it starts.
+    PodVector<std::int32_t> offsets(pool, count + 1);
+    const auto* const dense_offsets = from.GetValues<std::int32_t>(1);
+    for (std::int64_t row = 0, before = 0; row <= count; ++row) {
+      offsets[row] = dense_offsets[before];
+      if (row < count) before += static_cast<std::int64_t>(present[row / 64] >> (row % 64) & 1);
+    }
+    spread->buffers[1] = std::move(offsets).Finish();
+    spread->offset = 0;
+    spread->length = count;
+  }
+  spread->buffers[0] = std::move(present).Finish();
+  spread->null_count = count - from.length;
+  return {std::move(spread), dense.dictionary()};
 }
 
 StatusOr<Batch> Concatenate(std::span<const Batch> batches, Pool* pool) {

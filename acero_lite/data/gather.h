@@ -27,6 +27,10 @@ StatusOr<Batch> Take(const Batch& batch, RowIndices rows, Pool* pool);
 // `indices` is an int32 array. Null ones give null rows, and must be in range all the same.
 StatusOr<ArrayPtr> TakeOrNull(const ArrayPtr& values, const ArrayPtr& indices, Pool* pool);
 
+// `count` rows: in turn those of `dense` where a bit of `present` is set, and nulls elsewhere.
+// `dense` has no nulls, and is coded, flat or of strings.
+Column Spread(const Column& dense, PodVector<std::uint64_t> present, std::int64_t count, Pool* pool);
+
 // Needs at least one batch. Codes stay codes only if they share their dictionary.
 StatusOr<Batch> Concatenate(std::span<const Batch> batches, Pool* pool);
 

@@ -26,6 +26,9 @@ inline constexpr std::int64_t kKiB = 1024;
 inline constexpr std::int64_t kMiB = 1024 * kKiB;
 inline constexpr std::int64_t kSlackBytes = 64;
 
+// How many rows ahead a random access is announced to the cache.
+inline constexpr std::int64_t kPrefetchRows = 20;
+
 // Copies into a PodVector that is being filled from the front. Where `readable` bytes allow, a
 // short copy is rounded up to a fixed length, which needs no call and no branches.
 inline void CopyBytes(void* to, const void* from, std::int64_t length, std::int64_t readable) {
@@ -98,6 +101,7 @@ class PodVector {
 
   void Append(std::span<const T> values) { std::ranges::copy(values, Extend(std::ssize(values))); }
 
+  // Leaves it empty.
   BufferPtr Finish() && {
     struct Owner final : arrow::Buffer {
       explicit Owner(PodVector&& vector)

@@ -7,7 +7,6 @@
 #include "arrow/array/util.h"
 #include "arrow/scalar.h"
 #include "arrow/util/bit_util.h"
-#include "arrow/util/bitmap_ops.h"
 
 #include "tandem/acero_lite/data/exchange.h"
 #include "tandem/acero_lite/data/gather.h"
@@ -149,10 +148,9 @@ BoundPtr Fold(BoundPtr expr) {
 
 PodVector<std::int32_t> TrueRows(const Column& column, Pool* pool) {
   const std::int64_t count = column.rows();
-  PodVector<std::int32_t> rows(pool, count + 1);
-  if (count == 0) {
-    rows.clear();
-  } else if (column.coded()) {
+  PodVector<std::int32_t> rows(pool);
+  if (count == 0) return rows;
+  if (column.coded()) {
     static const std::uint64_t kVerdictsKey = Dictionary::NewMemoKey();
     const Dictionary& dictionary = *column.dictionary();
     const auto& verdicts = dictionary.Memo<std::vector<std::int32_t>>(kVerdictsKey, [&] {
@@ -161,13 +159,9 @@ PodVector<std::int32_t> TrueRows(const Column& column, Pool* pool) {
         made[i] = BitAt(*dictionary.values(), i) ? -1 : 0;
       return made;
     });
-    rows.resize(simd::SelectByVerdict(column.codes(), count, verdicts.data(), rows.data()));
+    rows.resize(simd::SelectByVerdict(column.codes(), count, verdicts.data(), rows.Extend(count)));
   } else {
-    const arrow::ArrayData& booleans = *column.data();
-    PodVector<std::uint64_t> bits(pool, (count + 63) / 64, 0);
-    arrow::internal::CopyBitmap(booleans.buffers[1]->data(), booleans.offset, count,
-                                reinterpret_cast<std::uint8_t*>(bits.data()), 0);
-    rows.resize(simd::ListBits(bits.data(), bits.size(), rows.data()));
+    rows = SetBits(*column.data()->buffers[1], column.data()->offset, count, pool);
   }
   if (const Validity valid = column.validity(); !valid.all()) {
     std::int64_t kept = 0;

@@ -35,7 +35,7 @@ bool IsInfix(const Expr& expr) {
          (absl::ascii_ispunct(name[0]) || name == "and" || name == "or" || name == "like");
 }
 
-std::string Operand(const Expr& expr) {
+std::string OperandText(const Expr& expr) {
   const std::string& name = expr->function;
   const bool is_phrase = expr->kind == Expr::Kind::kCall &&
                          (name == "not" || name == "is_null" || name == "between" || name == "in");
@@ -66,19 +66,19 @@ std::string CallText(const Expr& call) {
     });
   };
   if (IsInfix(call))
-    return list(args, absl::StrCat(" ", absl::AsciiStrToUpper(name), " "), Operand);
+    return list(args, absl::StrCat(" ", absl::AsciiStrToUpper(name), " "), OperandText);
   if (call->type != nullptr) {
     return absl::StrCat(absl::AsciiStrToUpper(name), "(", args[0].ToString(), " AS ",
                         TypeName(*call->type), ")");
   }
-  if (args.size() == 1 && name == "not") return absl::StrCat("NOT ", Operand(args[0]));
-  if (args.size() == 1 && name == "negate") return absl::StrCat("-", Operand(args[0]));
-  if (args.size() == 1 && name == "is_null") return absl::StrCat(Operand(args[0]), " IS NULL");
+  if (args.size() == 1 && name == "not") return absl::StrCat("NOT ", OperandText(args[0]));
+  if (args.size() == 1 && name == "negate") return absl::StrCat("-", OperandText(args[0]));
+  if (args.size() == 1 && name == "is_null") return absl::StrCat(OperandText(args[0]), " IS NULL");
   if (args.size() == 3 && name == "between") {
-    return absl::StrCat(Operand(args[0]), " BETWEEN ", list(args.subspan(1), " AND ", Operand));
+    return absl::StrCat(OperandText(args[0]), " BETWEEN ", list(args.subspan(1), " AND ", OperandText));
   }
   if (args.size() >= 2 && name == "in") {
-    return absl::StrCat(Operand(args[0]), " IN (", list(args.subspan(1), ", ", &Expr::ToString),
+    return absl::StrCat(OperandText(args[0]), " IN (", list(args.subspan(1), ", ", &Expr::ToString),
                         ")");
   }
   if (args.empty() && name == "count") return "count(*)";

@@ -55,6 +55,8 @@ class Chain final : public BoundExpr {
 
   Chain(Kind kind, const Args& args) : BoundExpr(args[0]->type(), args, {}), kind_(kind) {}
 
+  Kind kind() const { return kind_; }
+
   Outcomes Possible(FactsOf facts) const override {
     if (kind_ == Kind::kCoalesce) return {};
     Outcomes all{true, true};
@@ -146,6 +148,22 @@ StatusOr<BoundPtr> MakeAnd(Args terms) {
   return MakeConnective(Chain::Kind::kAnd, std::move(terms));
 }
 StatusOr<BoundPtr> MakeOr(Args terms) { return MakeConnective(Chain::Kind::kOr, std::move(terms)); }
+
+BoundPtr ImpliedTest(const BoundPtr& test, const std::set<ColumnId>& columns) {
+  if (!test->columns().empty() && std::ranges::includes(columns, test->columns()) &&
+      !test->traits().may_fail && !test->traits().varies) {
+    return test;
+  }
+  const auto* chain = dynamic_cast<const Chain*>(test.get());
+  if (chain == nullptr || chain->kind() == Chain::Kind::kCoalesce) return nullptr;
+  Args terms;
+  for (const BoundPtr& arg : chain->args()) {
+    BoundPtr term = ImpliedTest(arg, columns);
+    if (term == nullptr && chain->kind() == Chain::Kind::kOr) return nullptr;
+    if (term != nullptr) terms.push_back(std::move(term));
+  }
+  return terms.empty() ? nullptr : MakeConnective(chain->kind(), std::move(terms)).value_or(nullptr);
+}
 
 StatusOr<BoundPtr> MakeNot(BoundPtr value) {
   TANDEM_ASSIGN_OR_RETURN(value, AsPredicate(std::move(value)));

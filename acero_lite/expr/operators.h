@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -70,6 +71,10 @@ StatusOr<BoundPtr> MakeNot(BoundPtr value);
 StatusOr<BoundPtr> MakeCoalesce(Args values);
 // Pairs of a test and a value, then optionally the value for all other rows.
 StatusOr<BoundPtr> MakeCase(Args branches);
+
+// A test of `columns` alone that holds wherever `test` does, can neither fail nor vary, and says
+// something. Null if none is found. From (a AND x) OR (b AND y), it gives a OR b.
+BoundPtr ImpliedTest(const BoundPtr& test, const std::set<ColumnId>& columns);
 
 // like.cc
 StatusOr<BoundPtr> MakeLike(BoundPtr value, const std::string& pattern);

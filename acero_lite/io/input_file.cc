@@ -89,11 +89,16 @@ std::unique_ptr<ByteStream> InputFile::Stream(Pass pass) {
   return std::make_unique<BlockStream>(shared_from_this(), roomy ? kBlocksAhead : 1);
 }
 
-Future<BufferPtr> InputFile::Read(ReadRange range) {
+Status InputFile::CheckRange(ReadRange range) const {
   if (is_pipe()) return DataError("this format needs a file that can seek, not a pipe");
   if (range.offset < 0 || range.length < 0 || range.length > size() - range.offset) {
     return DataError("the file is truncated or corrupt: its metadata points past its end");
   }
+  return absl::OkStatus();
+}
+
+Future<BufferPtr> InputFile::Read(ReadRange range) {
+  TANDEM_RETURN_IF_ERROR(CheckRange(range));
   return RunIoWithRetries(context_, "read",
                           [self = shared_from_this(), range] { return self->ReadRangeNow(range); });
 }

@@ -2,8 +2,7 @@
 //
 // Threading: any thread may read ranges. The file is opened by the first read.
 // Failure:   transient errors are retried. A file that is short, or has changed since it was
-// listed,
-//            is an error. Messages leave naming the file to the caller.
+//            listed, is an error. Messages leave naming the file to the caller.
 #pragma once
 
 #include <cstdint>
@@ -42,6 +41,9 @@ class InputFile : public std::enable_shared_from_this<InputFile> {
 
   // Whether a request costs so much more than its bytes that it pays to read more than is needed.
   bool has_slow_requests() const { return slow_requests_; }
+
+  // For a range that the file's own metadata gives.
+  Status CheckRange(ReadRange range) const;
 
   Future<BufferPtr> Read(ReadRange range);
 

@@ -19,7 +19,6 @@ using Alone = JoinSpec::Alone;
 constexpr int kProbe = 0;
 constexpr int kBuild = 1;
 constexpr int kMaxPartitionBits = 8;
-constexpr std::int64_t kExtraRowBytes = JoinTable::kExtraRowBytes;
 constexpr std::int64_t kEntriesPerTask = 65'536;
 
 class JoinNode final : public ProducerNode {
@@ -30,7 +29,7 @@ class JoinNode final : public ProducerNode {
         account_(context().budget(), kBreakerFloorBytes, report().peak_bytes),
         // The second limit keeps a table within its 32-bit entries.
         build_side_(context(), account_,
-                    {.extra_row_bytes = kExtraRowBytes, .max_bytes = 16 * JoinTable::kMaxRows}) {}
+                    {.extra_row_bytes = JoinTable::kExtraRowBytes, .max_bytes = 16 * JoinTable::kMaxRows}) {}
 
   ~JoinNode() override { Withdraw(); }
 
@@ -147,7 +146,7 @@ class JoinNode final : public ProducerNode {
 
   Future<> PartitionBuildSide(Pieces pieces) {
     const auto tables =
-        static_cast<std::uint64_t>(TotalBytes(pieces, kExtraRowBytes) / TableBytes());
+        static_cast<std::uint64_t>(TotalBytes(pieces, JoinTable::kExtraRowBytes) / TableBytes());
     partition_bits_ =
         std::clamp(static_cast<int>(std::bit_width(tables + tables / 4)), 1, kMaxPartitionBits);
     const Router route = HashRouter(context(), spec_.key_count, partition_bits_, 0);
@@ -186,7 +185,7 @@ class JoinNode final : public ProducerNode {
 
   Future<> JoinPartition(int partition) {
     std::vector<Pieces> tables =
-        SplitIntoRuns(build_partitions_->Take(partition), TableBytes(), kExtraRowBytes);
+        SplitIntoRuns(build_partitions_->Take(partition), TableBytes(), JoinTable::kExtraRowBytes);
     if (tables.empty() && spec_.probe.alone == Alone::kUnmatched) tables.emplace_back();
     const std::vector<Pieces> runs =
         SplitIntoRuns(probe_side_->store().Take(partition), context().lane_bytes() / 4);

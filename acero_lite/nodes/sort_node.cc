@@ -12,7 +12,6 @@
 namespace tandem::acero_lite {
 namespace {
 
-constexpr std::int64_t kExtraRowBytes = Sorter::kExtraRowBytes;
 // More ranges at once would make each run's share of one too small to be worth a read.
 constexpr std::int64_t kMaxRanges = 192;
 constexpr std::int64_t kSamplesPerRange = 24;
@@ -27,7 +26,7 @@ class SortNode final : public ProducerNode {
       : ProducerNode(plan, std::move(traits)),
         keys_(std::move(keys)),
         account_(context().budget(), kBreakerFloorBytes, report().peak_bytes),
-        input_(context(), account_, {.extra_row_bytes = kExtraRowBytes}) {}
+        input_(context(), account_, {.extra_row_bytes = Sorter::kExtraRowBytes}) {}
 
  private:
   Future<> Consume(int /*input*/, Batch batch) override { return input_.Add(std::move(batch)); }
@@ -81,7 +80,7 @@ class SortNode final : public ProducerNode {
 
   // Appends ranges, in order, that each fit a lane.
   Future<> SplitIntoRanges(Pieces pieces, std::vector<Pieces>& ranges) {
-    const std::int64_t bytes = TotalBytes(pieces, kExtraRowBytes);
+    const std::int64_t bytes = TotalBytes(pieces, Sorter::kExtraRowBytes);
     if (pieces.empty() || stopped()) co_return absl::OkStatus();
     if (bytes <= context().lane_bytes() || pieces.size() == 1) {
       ranges.push_back(std::move(pieces));
@@ -108,7 +107,7 @@ class SortNode final : public ProducerNode {
     TANDEM_CO_RETURN_IF_ERROR(co_await Repartition(context(), std::move(pieces), route, store));
     for (int i = 0; i < count; ++i) {
       Pieces range = store.Take(i);
-      if (TotalBytes(range, kExtraRowBytes) >
+      if (TotalBytes(range, Sorter::kExtraRowBytes) >
           bytes - bytes / 16) {  // A few huge rows, which will not part.
         ranges.push_back(std::move(range));
       } else {

@@ -35,10 +35,11 @@ ExecNode::ExecNode(ExecPlan& plan, NodeTraits traits)
       ordered_(traits.ordered),
       accepts_codes_(traits.accepts_codes),
       runs_to_end_(traits.runs_to_end),
+      side_sink_(traits.side_sink),
       report_(std::make_shared<NodeReport>(std::move(traits.label), std::move(traits.detail))) {
   for (const NodeInput& input : traits.inputs) {
     inputs_.push_back({input});
-    if (input.node != nullptr) report_->inputs.push_back(input.node->report_);
+    if (input.node != nullptr) ShowAsInput(*input.node);
   }
 }
 
@@ -58,17 +59,31 @@ Status ExecNode::PushFinished(std::int64_t total_batches) {
 
 void ExecNode::PauseProducing(std::int64_t counter, std::int64_t from_unit) {
   const std::scoped_lock lock(mutex_);
-  if (counter <= newest_counter_ || stopped()) return;
+  if (counter <= newest_counter_) return;
   newest_counter_ = counter;
-  SetPausedFrom(from_unit);
+  requested_from_ = from_unit;
+  UpdatePause();
+}
+
+void ExecNode::RelayPause(std::int64_t from_unit) {
+  const std::scoped_lock lock(mutex_);
+  relayed_from_ = from_unit;
+  UpdatePause();
+}
+
+void ExecNode::UpdatePause() {
+  if (stopped()) return;
+  SetPausedFrom(unwanted_ ? kNoUnit : std::min(requested_from_, relayed_from_));
   UpdateInputs();
 }
 
 void ExecNode::StopProducing() {
   if (runs_to_end_ && !context_.stop_token().stop_requested()) {
-    return ResumeProducing(std::numeric_limits<std::int64_t>::max());
+    const std::scoped_lock lock(mutex_);
+    unwanted_ = true;
+    return UpdatePause();
   }
-  {
+{
     const std::scoped_lock lock(mutex_);
     if (stopped_.exchange(true)) return;
     SetPausedFrom(kNoUnit);
@@ -99,7 +114,7 @@ void ExecNode::UpdateInputs() {
     if (&input == inputs_.data()) from = std::min(from, held_from_);
     if (input.holds > 0) from = 0;
     if (std::exchange(input.paused_from, from) != from && !stopped())
-      input.node->PauseProducing(++own_counter_, from);
+      input.node->RelayPause(from);
   }
 }
 

@@ -45,6 +45,9 @@ struct NodeTraits {
   bool accepts_codes = false;
   // It has an effect of its own, so it carries on when its consumer has had enough.
   bool runs_to_end = false;
+
+  // It ends a tree of its own beside the sink's, and hands its rows on by other means.
+  bool side_sink = false;
 };
 
 class ExecNode {
@@ -63,6 +66,9 @@ class ExecNode {
   QueryContext& context() const { return context_; }
   Pool* pool() const { return context_.pool(); }
   NodeReport& report() const { return *report_; }
+
+  // Has `explain` draw `other` beneath this node.
+  void ShowAsInput(const ExecNode& other) { report_->inputs.push_back(other.report_); }
 
   virtual Status StartProducing() { return absl::OkStatus(); }
   virtual Status InputReceived(ExecNode* input, Batch batch) = 0;
@@ -125,8 +131,13 @@ class ExecNode {
     Promise<> turn;
   };
 
+  // What the consumer's holds and own pauses come to. Its lock orders these calls, so they need no
+  // counter, and leave those of PauseProducing to a node's author.
+  void RelayPause(std::int64_t from_unit);
+
   // These need mutex_. Locks are taken from the sink towards the sources, never the other way.
   void UpdateInputs();
+  void UpdatePause();
   void WakeWaiters();
   void SetPausedFrom(std::int64_t unit);
 
@@ -136,6 +147,7 @@ class ExecNode {
   const bool ordered_;
   const bool accepts_codes_;
   const bool runs_to_end_;
+  const bool side_sink_;
   const std::shared_ptr<NodeReport> report_;
   ExecNode* output_ = nullptr;
   std::atomic<bool> complete_ = false;
@@ -145,7 +157,9 @@ class ExecNode {
   std::atomic<bool> stopped_ = false;
   std::atomic<std::int64_t> paused_from_ = kNoUnit;
   std::int64_t newest_counter_ = std::numeric_limits<std::int64_t>::min();
-  std::int64_t own_counter_ = 0;
+  std::int64_t requested_from_ = kNoUnit;
+  std::int64_t relayed_from_ = kNoUnit;
+  bool unwanted_ = false;  // It runs to its end, though its consumer has stopped.
   std::int64_t held_from_ = kNoUnit;
   std::vector<Waiter> waiters_;
   TimePoint paused_since_;

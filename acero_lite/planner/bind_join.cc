@@ -38,6 +38,14 @@ struct JoinStep {
     return !emits_pairs() || sides[1 - side].alone == Alone::kNone;
   }
 
+  // A test of both sides may still say something about one, which can then thin it out early.
+  void AddImplied(const std::vector<Filter>& filters, int side, Demand& demand) const {
+    for (const Filter& filter : filters) {
+      if (BoundPtr test = ImpliedTest(filter.test, sides[side].step.columns))
+        demand.filters.push_back({std::move(test), absl::StrCat("its part of (", filter.text, ")")});
+    }
+  }
+
   StatusOr<Built> Build(PlanBuilder& builder, Demand demand) const {
     std::array<Demand, 2> below;
     std::vector<Filter> above;
@@ -54,6 +62,10 @@ struct JoinStep {
       const int side = filter.can_move() ? side_for(filter.test->columns()) : -1;
       if (side < 0) demand.Need(*filter.test);
       (side < 0 ? above : below[side].filters).push_back(filter);
+    }
+    for (const int side : {kLeft, kRight}) {
+      if (IsNeverPadded(side)) AddImplied(above, side, below[side]);
+      if (DropsUnmatched(side)) AddImplied(conditions, side, below[side]);
     }
     for (const RuntimeFilterPtr& filter : demand.runtime_filters) {
       if (const int side = side_for(filter->column()->columns()); side >= 0)

@@ -130,7 +130,8 @@ class Declaration {
   // This one can be run only once.
   static Declaration FromReader(std::shared_ptr<arrow::RecordBatchReader> reader);
 
-  // `pull` is called on the CPU executor, and must not block.
+  // `pull` is called on the CPU executor, and must not block. Even a query that has been stopped
+  // waits for the future that it last returned.
   static Declaration FromPull(SchemaPtr schema, PullBatch pull);
 
   Declaration Where(Expr predicate) const { return Then(stages::Where{std::move(predicate)}); }
@@ -204,6 +205,10 @@ class Declaration {
   Declaration(stages::Stage stage, std::vector<Declaration> inputs, SourcePosition position = {});
 
   const stages::Stage& stage() const { return node_->stage; }
+  template <class... Stages>
+  bool IsOneOf() const {
+    return (std::holds_alternative<Stages>(stage()) || ...);
+  }
   const std::vector<Declaration>& inputs() const { return node_->inputs; }
   const SourcePosition& position() const { return node_->position; }
   std::int64_t stage_count() const { return node_->stage_count; }

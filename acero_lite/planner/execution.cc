@@ -36,7 +36,7 @@ Future<> Execution::Bind(std::optional<WriteOptions> destination) {
   schema_ = SchemaOf(relation.scope);
   if (destination) TANDEM_CO_RETURN_IF_ERROR(writes_.back()->Prepare(schema_, context_->pool()));
   TANDEM_CO_ASSIGN_OR_RETURN(output_, builder_.BuildAll(relation));
-  co_return absl::OkStatus();
+  co_return shared_->Build();
 }
 
 Future<> Execution::OpenDestinations(const Declaration& declaration) {
@@ -72,12 +72,16 @@ Future<> Execution::OpenSources(const Declaration& declaration, std::vector<Expr
 }
 
 StatusOr<Relation> Execution::BindTree(const Declaration& declaration) {
+  const double earlier_rows = source_rows_;
   std::vector<Relation> inputs;
   for (const Declaration& input : declaration.inputs()) {
     TANDEM_ASSIGN_OR_RETURN(inputs.emplace_back(), BindTree(input));
   }
   StatusOr<Relation> relation = BindOwnStage(declaration.stage(), std::move(inputs));
-  if (relation.ok()) return relation;
+  if (relation.ok()) {
+    if (declaration.inputs().empty()) source_rows_ += relation->step.estimate.rows;
+    return shared_->Offer(declaration, *std::move(relation), source_rows_ - earlier_rows);
+  }
   const Status named = Annotate(relation.status(), kStageNames[declaration.stage().index()]);
   const bool is_located = absl::EndsWith(named.message(), "^");
   return is_located || (!absl::IsInvalidArgument(named) && !absl::IsNotFound(named))
@@ -144,6 +148,7 @@ StatusOr<Relation> Execution::BindOwnStage(const stages::Stage& stage,
 Future<> Execution::Finish(Status outcome) {
   // In a task of its own, so that no frame of a node is beneath the plan's destructor.
   std::ignore = co_await context_->cpu().Submit([] {}, {.name = "end plan"});
+  shared_.reset();
   plan_.reset();
   datasets_.clear();
   for (const std::shared_ptr<WriteJob>& write : writes_)

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tandem/acero_lite/planner/declaration.h"
+#include "tandem/acero_lite/planner/shared_steps.h"
 #include "tandem/acero_lite/planner/step.h"
 #include "tandem/acero_lite/write/write_job.h"
 
@@ -52,6 +53,8 @@ class Execution {
   std::deque<std::shared_ptr<Dataset>> datasets_;  // In the order in which they are bound.
   std::optional<ExecPlan> plan_{std::in_place, *context_};
   PlanBuilder builder_{*plan_};
+  std::optional<SharedSteps> shared_{std::in_place, builder_, declaration_};
+  double source_rows_ = 0;  // Of the sources that have been bound.
   ExecNode* output_ = nullptr;
   SchemaPtr schema_;
 };

@@ -17,11 +17,6 @@ using nlohmann::json;
 // Of stored data, so that a share's rows fit comfortably in a worker.
 constexpr std::int64_t kShareBytes = 64 * kMiB;
 
-template <class... Stages>
-bool IsOneOf(const Declaration& declaration) {
-  return (std::holds_alternative<Stages>(declaration.stage()) || ...);
-}
-
 StatusOr<std::string> SchemaText(const arrow::Schema& schema) {
   TANDEM_ASSIGN_OR_RETURN(const BufferPtr bytes, arrow::ipc::SerializeSchema(schema));
   return absl::Base64Escape(std::string_view(*bytes));
@@ -44,12 +39,12 @@ StatusOr<std::vector<std::string>> SplitIntoShares(Runtime& runtime, const Decla
   std::vector<Expr> filters;
   const Declaration* step = &pipeline;
   for (; !step->inputs().empty(); step = step->inputs().data()) {
-    if (!IsOneOf<Where, Select, Extend, Set, Rename, Drop, Alias>(*step)) {
+    if (!step->IsOneOf<Where, Select, Extend, Set, Rename, Drop, Alias>()) {
       return step->position().Error(
           "this stage needs all the rows, so it would be wrong on each share; aggregate, sort, "
           "limit and join in Dask instead");
     }
-    if (!IsOneOf<Where, Alias>(*step)) filters.clear();
+    if (!step->IsOneOf<Where, Alias>()) filters.clear();
     if (const auto* where = std::get_if<Where>(&step->stage()))
       std::ranges::copy(Conjuncts(where->predicate), std::back_inserter(filters));
   }

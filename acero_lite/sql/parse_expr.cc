@@ -15,7 +15,7 @@ namespace tandem::acero_lite {
 namespace {
 
 using Kind = Token::Kind;
-using Parsed = StatusOr<Expr>;
+using ParsedExpr = StatusOr<Expr>;
 
 // From the loosest to the tightest.
 enum Level { kOr, kAnd, kNot, kComparison, kConcatenation, kSum, kProduct, kUnary };
@@ -72,13 +72,13 @@ class ExprParser {
   ExprParser(Tokens& tokens, const Parameters& parameters)
       : tokens_(tokens), parameters_(parameters) {}
 
-  Parsed Parse() {
+  ParsedExpr Parse() {
     TANDEM_ASSIGN_OR_RETURN(const auto level, tokens_.Nest());
     return Chain(kOr);
   }
 
  private:
-  Parsed Chain(Level level) {
+  ParsedExpr Chain(Level level) {
     const char* word = level == kOr ? "or" : "and";
     const SourcePosition start = tokens_.position();
     std::vector<Expr> terms;
@@ -89,7 +89,7 @@ class ExprParser {
     return terms.size() == 1 ? terms[0] : Call(word, std::move(terms)).At(start);
   }
 
-  Parsed Operators(Level loosest) {
+  ParsedExpr Operators(Level loosest) {
     TANDEM_ASSIGN_OR_RETURN(Expr left, Prefixed(loosest));
     while (true) {
       const SourcePosition here = tokens_.position();
@@ -111,7 +111,7 @@ class ExprParser {
     }
   }
 
-  Parsed Prefixed(Level loosest) {
+  ParsedExpr Prefixed(Level loosest) {
     const SourcePosition here = tokens_.position();
     const bool negation = loosest <= kNot && tokens_.Sees("not");
     if (!negation && !tokens_.Sees("-") && !tokens_.Sees("+")) {
@@ -167,7 +167,7 @@ class ExprParser {
     return negated ? !test : test;
   }
 
-  Parsed Is(const Expr& value) {
+  ParsedExpr Is(const Expr& value) {
     const SourcePosition here = tokens_.position();
     const bool negated = tokens_.TryTake("not");
     Expr test = IsNull(value).At(here);
@@ -183,7 +183,7 @@ class ExprParser {
     return negated ? !test : test;
   }
 
-  static Status Add(Parsed parsed, std::vector<Expr>& list) {
+  static Status Add(ParsedExpr parsed, std::vector<Expr>& list) {
     if (!parsed.ok()) return parsed.status();
     list.push_back(*std::move(parsed));
     return absl::OkStatus();
@@ -195,7 +195,7 @@ class ExprParser {
     return tokens_.Expect(")");
   }
 
-  Parsed Primary() {
+  ParsedExpr Primary() {
     const Token& token = tokens_.Peek();
     if (token.kind == Kind::kNumber) return Expr::Number(tokens_.Take().text);
     if (token.kind == Kind::kString) return Expr(tokens_.Take().text);
@@ -233,7 +233,7 @@ class ExprParser {
     return Expr(std::move(column));
   }
 
-  Parsed TypedLiteral() {
+  ParsedExpr TypedLiteral() {
     const SourcePosition here = tokens_.position();
     TANDEM_ASSIGN_OR_RETURN(TypePtr type, Type());
     TANDEM_ASSIGN_OR_RETURN(const Expr text, Primary());
@@ -247,7 +247,7 @@ class ExprParser {
   }
 
   // INTERVAL 3 DAY, INTERVAL '3' DAY or INTERVAL '1 year 3 days'.
-  Parsed IntervalLiteral() {
+  ParsedExpr IntervalLiteral() {
     tokens_.Take();
     const SourcePosition here = tokens_.position();
     std::string text = tokens_.TryTake("-") ? "-" : "";
@@ -273,7 +273,7 @@ class ExprParser {
     return Interval(months, days, nanoseconds);
   }
 
-  Parsed Case() {
+  ParsedExpr Case() {
     std::vector<Expr> subject;
     if (!tokens_.Sees("when")) TANDEM_RETURN_IF_ERROR(Add(Parse(), subject));
     std::vector<Expr> args;
@@ -289,7 +289,7 @@ class ExprParser {
     return Call("case", std::move(args));
   }
 
-  Parsed FunctionCall() {
+  ParsedExpr FunctionCall() {
     Expr::Node call{.kind = Expr::Kind::kCall,
                     .function = absl::AsciiStrToLower(tokens_.Take().text)};
     tokens_.Take();

@@ -2,28 +2,33 @@
 
 namespace tandem::acero_lite {
 
+namespace {
+
+constexpr std::int64_t kWorthItsOwnCall = 32 * kKiB;
+
+}  // namespace
+
 std::vector<BufferPtr> ByteList::Take() {
-  EndSmallWrites();
+  EndCopies();
   return std::exchange(buffers_, {});
 }
 
 arrow::Status ByteList::Write(const void* data, std::int64_t size) {
-  if (size > 0) small_writes_.append(static_cast<const char*>(data), size);
+  copied_.Append({static_cast<const std::uint8_t*>(data), static_cast<std::size_t>(size)});
   position_ += size;
+  if (copied_.size() >= kWorthItsOwnCall) EndCopies();
   return arrow::Status::OK();
 }
 
 arrow::Status ByteList::Write(const BufferPtr& buffer) {
-  constexpr std::int64_t kWorthItsOwnCall = 32 * kKiB;
   if (buffer->size() < kWorthItsOwnCall) return Write(buffer->data(), buffer->size());
-  EndSmallWrites();
+  EndCopies();
   position_ += buffers_.emplace_back(buffer)->size();
   return arrow::Status::OK();
 }
 
-void ByteList::EndSmallWrites() {
-  if (!small_writes_.empty())
-    buffers_.push_back(arrow::Buffer::FromString(std::exchange(small_writes_, {})));
+void ByteList::EndCopies() {
+  if (!copied_.empty()) buffers_.push_back(std::move(copied_).Finish());
 }
 
 Status CannotHold(std::string_view format, const arrow::Field& field) {

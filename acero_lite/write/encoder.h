@@ -20,6 +20,8 @@ namespace tandem::acero_lite {
 // Gathers what is written to it, without copying whole buffers.
 class ByteList final : public arrow::io::OutputStream {
  public:
+  explicit ByteList(Pool* pool) : copied_(pool) {}
+
   std::vector<BufferPtr> Take();
   std::int64_t position() const { return position_; }
 
@@ -30,10 +32,10 @@ class ByteList final : public arrow::io::OutputStream {
   bool closed() const override { return false; }
 
  private:
-  void EndSmallWrites();
+  void EndCopies();
 
   std::vector<BufferPtr> buffers_;
-  std::string small_writes_;
+  PodVector<std::uint8_t> copied_;
   std::int64_t position_ = 0;
 };
 
@@ -68,7 +70,7 @@ struct EncoderOptions {
 };
 
 // Each fails if the format cannot hold the schema, or does not take the compression.
-StatusOr<std::unique_ptr<Encoder>> MakeParquetEncoder(const EncoderOptions& options);
+StatusOr<std::unique_ptr<Encoder>> MakeParquetEncoder(EncoderOptions options);
 StatusOr<std::unique_ptr<Encoder>> MakeIpcEncoder(const EncoderOptions& options, bool as_stream);
 StatusOr<std::unique_ptr<Encoder>> MakeCsvEncoder(const EncoderOptions& options, char delimiter);
 StatusOr<std::unique_ptr<Encoder>> MakeJsonEncoder(const EncoderOptions& options);

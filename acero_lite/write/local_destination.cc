@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <climits>
 #include <filesystem>
 #include <fstream>
 #include <mutex>
@@ -130,6 +131,10 @@ class LocalDestination final : public Destination {
     return CatchFileErrors([&]() -> StatusOr<std::unique_ptr<OutputFile>> {
       TANDEM_RETURN_IF_ERROR(Stage(directory));
       if (!is_directory()) return std::make_unique<LocalFile>(staged_);
+      for (const fs::path& name : fs::path(directory)) {
+        if (name.native().size() > NAME_MAX)
+          return DataError("the partition '", name.native().substr(0, 40), "...' needs a name longer than the ", NAME_MAX, " bytes that a directory can have");
+      }
       fs::create_directories(staged_ / directory);
       // Beside old files, the token keeps names apart, and puts the new rows after the old.
       const bool alone = target_.mode == WriteMode::kError || target_.mode == WriteMode::kOverwrite;

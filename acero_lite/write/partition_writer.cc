@@ -66,7 +66,7 @@ Future<> PartitionWriter::WriteGroup(Future<EncodedGroup> encoding, std::int64_t
 }
 
 Status PartitionWriter::StartFile() {
-  File& file = file_.emplace();
+  File& file = file_.emplace(context_.pool());
   ++open_files_;
   TANDEM_ASSIGN_OR_RETURN(file.assembler, job_.encoder->StartFile(file.out));
   return absl::OkStatus();

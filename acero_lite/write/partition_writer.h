@@ -28,6 +28,8 @@ class PartitionWriter {
 
  private:
   struct File {
+    explicit File(Pool* pool) : out(pool) {}
+
     ByteList out;
     std::unique_ptr<FileAssembler> assembler;
     std::unique_ptr<OutputFile> output;  // Made by the first write.

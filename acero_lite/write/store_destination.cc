@@ -76,9 +76,15 @@ class StoreDestination final : public Destination {
     }
     if (keys.num_fields() > 0 && (target_.mode == WriteMode::kOverwrite || !old.has_data()))
       plan["manifest"] = FormatManifest(keys);
-    TANDEM_RETURN_IF_ERROR(PutMarker(plan));
+    // Once old files start to go there is no way back. Any other write is undone unless its marker
+    // is gone, since a rerun would otherwise add its rows twice.
+    if (target_.mode == WriteMode::kOverwrite || target_.mode == WriteMode::kOverwritePartitions) {
+      TANDEM_RETURN_IF_ERROR(PutMarker(plan));
+      committed_ = true;
+    }
+    TANDEM_RETURN_IF_ERROR(Complete(plan, marker_));
     committed_ = true;
-    return Complete(plan, marker_);
+    return absl::OkStatus();
   }
 
   void CleanUp() override {
@@ -121,6 +127,13 @@ class StoreDestination final : public Destination {
   bool is_directory() const { return target_.shape == WriteTarget::Shape::kDirectory; }
   std::string PathOf(std::string_view relative) const {
     return absl::StrCat(target_.location.path, relative.empty() ? "" : "/", relative);
+  }
+
+  arrow::Result<std::vector<FileInfo>> ListAll() {
+    arrow::fs::FileSelector selector;
+    selector.base_dir = target_.location.path;
+    selector.recursive = selector.allow_not_found = true;
+    return store_.GetFileInfo(selector);
   }
 
   Status Put(const std::string& path, std::string_view text) {
@@ -170,24 +183,37 @@ class StoreDestination final : public Destination {
     return name.substr(0, name.find('.'));
   }
 
+    // Nothing if it has gone. Anything but an object if it was never finished.
+  StatusOr<std::optional<json>> ReadMarker(const std::string& path) {
+    const StatusOr<std::string> text = ReadSmallFile(store_, path);
+    if (text.ok()) return std::optional(json::parse(*text, nullptr, /*allow_exceptions=*/false));
+    TANDEM_ASSIGN_OR_RETURN(const FileInfo info, store_.GetFileInfo(path));
+    return info.IsFile() ? text.status() : StatusOr<std::optional<json>>(std::optional<json>());
+  }
+
+  static bool IsAlive(const FileInfo& marker, const json& state) {
+    const int pid = state.value("pid", 0);
+    if (state.value("host", "") != ThisHost() || pid <= 0)
+      return std::chrono::system_clock::now() - marker.mtime() < kLongSilence;
+    return pid == getpid() ? Live().Has(TokenOf(marker.path())) : kill(pid, 0) == 0 || errno == EPERM;
+  }
+
   // Finishes or undoes the write of a dead process, and returns false if it is alive.
-  StatusOr<bool> TryResolve(const FileInfo& marker, const std::vector<FileInfo>& entries) {
-    TANDEM_ASSIGN_OR_RETURN(const std::string text, ReadSmallFile(store_, marker.path()));
-    const json state = json::parse(text, nullptr, /*allow_exceptions=*/false);
-    if (state.is_object()) {
-      if (state.value("version", 0) != kMarkerVersion)
+  StatusOr<bool> TryResolve(const FileInfo& marker) {
+    TANDEM_ASSIGN_OR_RETURN(std::optional<json> state, ReadMarker(marker.path()));
+    if (state && state->is_object()) {
+      if (state->value("version", 0) != kMarkerVersion)
         return absl::UnimplementedError("the dataset has a marker from a newer version of Tandem");
-      const int pid = state.value("pid", 0);
-      const bool here = state.value("host", "") == ThisHost() && pid > 0;
-      const bool alive = here ? (pid == getpid() ? Live().Has(TokenOf(marker.path()))
-                                                 : kill(pid, 0) == 0 || errno == EPERM)
-                              : std::chrono::system_clock::now() - marker.mtime() < kLongSilence;
-      if (alive) return false;
-      if (state.value("commit", json()).is_object()) {
-        TANDEM_RETURN_IF_ERROR(Complete(state["commit"], marker.path()));
-        return true;
-      }
+      if (IsAlive(marker, *state)) return false;
+      // It may have got further before it ended.
+      TANDEM_ASSIGN_OR_RETURN(state, ReadMarker(marker.path()));
     }
+    if (!state) return true;
+    if (state->is_object() && state->value("commit", json()).is_object()) {
+      TANDEM_RETURN_IF_ERROR(Complete(state->at("commit"), marker.path()));
+      return true;
+    }
+    TANDEM_ASSIGN_OR_RETURN(const std::vector<FileInfo> entries, ListAll());
     for (const FileInfo& entry : entries) {
       if (entry.IsFile() &&
           BaseName(entry.path()).starts_with(absl::StrCat("part-", TokenOf(marker.path()), "-")))
@@ -208,17 +234,15 @@ class StoreDestination final : public Destination {
         return ExistsError(target_);
       return ExistingDataset();
     }
-    arrow::fs::FileSelector selector;
-    selector.base_dir = target_.location.path;
-    selector.recursive = selector.allow_not_found = true;
-    TANDEM_ASSIGN_OR_RETURN(const std::vector<FileInfo> entries, store_.GetFileInfo(selector));
+    TANDEM_ASSIGN_OR_RETURN(const std::vector<FileInfo> entries, ListAll());
+
     std::vector<std::string_view> under_way = {token_};
     std::size_t own_entries = 0;
     for (const FileInfo& entry : entries) {
       if (absl::StrContains(entry.path(), token_)) {
         ++own_entries;
       } else if (BaseName(entry.path()).starts_with(kPendingMarkerPrefix)) {
-        TANDEM_ASSIGN_OR_RETURN(const bool resolved, TryResolve(entry, entries));
+        TANDEM_ASSIGN_OR_RETURN(const bool resolved, TryResolve(entry));
         if (resolved) return Survey(keys);
         if (target_.mode != WriteMode::kAppend)
           return absl::AbortedError(

@@ -10,6 +10,7 @@
 #include "arrow/util/compression.h"
 
 #include "tandem/acero_lite/expr/scope.h"
+#include "tandem/acero_lite/expr/type_names.h"
 #include "tandem/acero_lite/formats/dataset.h"
 #include "tandem/acero_lite/formats/schema_union.h"
 
@@ -137,7 +138,7 @@ Status WriteJob::Prepare(const SchemaPtr& declared, Pool* pool) {
     if (!index.ok()) return UsageError("cannot partition: ", index.status().message());
     const FieldPtr& field = declared->field(key_columns.emplace_back(*index));
     if (!IsPartitionType(*WorkingType(field->type())) || field->name().empty())
-      return CannotHold("a partition's name", *field);
+      return UsageError("cannot partition by '", field->name(), "' of type ", TypeName(*field->type()), "; cast it to text, a number or a date");
     if (std::ranges::count(key_columns, *index) > 1)
       return UsageError("cannot partition by '", name, "' twice");
     key_fields.push_back(arrow::field(field->name(), WorkingType(field->type())));

@@ -20,8 +20,7 @@ enum class WriteMode {
 
 struct WriteOptions {
   // A file if it has a format's extension and nothing below asks for several; otherwise a
-  // directory.
-  // "-" is standard output.
+  // directory. "-" is standard output.
   std::string uri;
   // By default, by the extension, or else Parquet.
   std::optional<Format> format;
@@ -31,7 +30,7 @@ struct WriteOptions {
   std::string compression;
   std::optional<std::int64_t> max_rows_per_file;
   std::optional<std::int64_t> target_file_bytes;
-  // If given, `uri` is a path on it, and it is treated as an object store.
+  // If given, `uri` is a path on it. Unless it is the local one, it is treated as an object store.
   FileSystemPtr filesystem;
 };
 

@@ -7,10 +7,6 @@
 namespace tandem::internal {
 namespace {
 
-// How long an idle CPU worker looks for work before it sleeps: a few times what waking it costs.
-// See `wake_latency` in //bench:sweep.
-constexpr Duration kSearchTime = std::chrono::microseconds(50);
-
 // Looks at the queues between two yields. See `hop` in //bench:runtime.
 constexpr int kPollsPerYield = 48;
 
@@ -97,7 +93,7 @@ Task* WorkerPool::Poll() {
 
 Task* WorkerPool::Search() {
   const TimePoint deadline =
-      Clock::now() + (options_.role == Role::kCpu ? kSearchTime : Duration::zero());
+      Clock::now() + options_.SearchTime();
   while (!gate_.over_capacity()) {
     if (Task* task = Poll()) return task;
     if (Clock::now() >= deadline && !HasWork()) break;

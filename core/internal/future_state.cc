@@ -1,7 +1,6 @@
 #include "tandem/core/internal/future_state.h"
 
-#include "absl/synchronization/notification.h"
-#include "absl/time/time.h"
+#include "tandem/core/internal/notification.h"
 
 namespace tandem::internal {
 namespace {
@@ -22,7 +21,7 @@ void StateBase::Publish() noexcept {
       return Dispatch(continuation, continuation->executor);
     }
     case Rendezvous::kWaiter:
-      return AddressOf<absl::Notification>(subscriber)->Notify();
+      return AddressOf<Notification>(subscriber)->Notify();
     case Rendezvous::kDropped:
       delete this;
       return;
@@ -32,16 +31,11 @@ void StateBase::Publish() noexcept {
 }
 
 bool StateBase::WaitFor(Duration timeout) {
-  absl::Notification published;  // Safe to destroy as soon as a wait on it returns.
+  Notification published;
   const auto waiter = reinterpret_cast<Rendezvous::Subscriber>(&published) | Rendezvous::kWaiter;
   if (!rendezvous_.TrySubscribe(waiter)) return true;
-  if (timeout != Duration::max() &&
-      !published.WaitForNotificationWithTimeout(absl::FromChrono(timeout)) &&
-      rendezvous_.TryUnsubscribe(waiter)) {
-    return false;
-  }
-  published.WaitForNotification();
-  return true;
+  if (published.WaitFor(timeout)) return true;
+  return !rendezvous_.TryUnsubscribe(waiter) && published.WaitFor();
 }
 
 absl::Status DroppedPromiseError() {

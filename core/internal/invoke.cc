@@ -13,6 +13,8 @@ absl::Status StatusFromCurrentException() noexcept {
     throw;
   } catch (const std::bad_alloc&) {
     return absl::ResourceExhaustedError("out of memory");
+  } catch (const absl::BadStatusOrAccess& access) {
+    return access.status();
   } catch (const std::exception& exception) {
     return absl::UnknownError(absl::StrCat("uncaught exception: ", exception.what()));
   } catch (...) {

@@ -17,6 +17,7 @@ inline constexpr int kMaxCallbackDepth = 32;
 struct ThreadContext {
   Executor* executor;
   int callback_depth;
+  int stop_callbacks;  // Counted apart, since they are never deferred.
   Task* first_deferred;
   Task* last_deferred;
 };

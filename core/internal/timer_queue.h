@@ -4,16 +4,15 @@
 // Threading: any thread may call anything. Callbacks run with no lock held.
 #pragma once
 
+#include <mutex>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <set>
 #include <utility>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
-#include "absl/synchronization/mutex.h"
 
 #include "tandem/core/result.h"
 #include "tandem/core/stop_token.h"
@@ -26,7 +25,8 @@ class TimerQueue : public std::enable_shared_from_this<TimerQueue> {
   using SetAlarm = absl::AnyInvocable<void(TimePoint, Ring)>;
   using Callback = absl::AnyInvocable<void(absl::Status) &&>;
 
-  // `set_alarm` is called under the queue's lock, and never after Close.
+  // `set_alarm` is called under the queue's lock, and never after Close. If its first call throws,
+  // that timer fails.
   explicit TimerQueue(SetAlarm set_alarm) : set_alarm_(std::move(set_alarm)) {}
 
   // Calls `callback` once: with OK at `due`, or earlier with the reason of `stop` or Close.
@@ -45,13 +45,13 @@ class TimerQueue : public std::enable_shared_from_this<TimerQueue> {
 
   void Cancel(Key key, const absl::Status& reason);
   void Fire(TimePoint alarm);
-  void ArmEarliest() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Arm(TimePoint due);  // With mutex_ held.
 
-  absl::Mutex mutex_;
-  SetAlarm set_alarm_ ABSL_GUARDED_BY(mutex_);
-  Timers timers_ ABSL_GUARDED_BY(mutex_);
-  std::set<TimePoint> alarms_ ABSL_GUARDED_BY(mutex_);
-  absl::Status closed_ ABSL_GUARDED_BY(mutex_);
+  std::mutex mutex_;  // Guards all below.
+  SetAlarm set_alarm_;
+  Timers timers_;
+  std::set<TimePoint> alarms_;
+  absl::Status closed_;
   std::atomic<std::uint64_t> arrivals_ = 0;
 };
 

@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "absl/synchronization/notification.h"
+#include "tandem/core/internal/notification.h"
 
 #include "tandem/core/combinators.h"
 #include "tandem/core/shared_future.h"
@@ -237,13 +237,13 @@ TEST_ON_EVERY_BACKEND_WITH_SEEDS(Shutdown, WaitsUntilBothExecutorsAreQuiet, 20) 
 TEST_ON_EVERY_BACKEND_WITH_SEEDS(Shutdown, RunsExactlyTheTasksItAcceptedFromARacingThread, 1) {
   std::atomic<int> ran = 0;
   int accepted = 0;
-  absl::Notification under_way;
+  internal::Notification under_way;
   std::thread submitter([&] {
     while (runtime.cpu().Spawn([&] { ++ran; }).ok()) {
       if (++accepted == 100) under_way.Notify();
     }
   });
-  under_way.WaitForNotification();
+  under_way.WaitFor();
   EXPECT_OK(runtime.Shutdown());
   const int ran_by_shutdown = ran;
   submitter.join();

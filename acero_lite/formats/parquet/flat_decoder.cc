@@ -1,6 +1,8 @@
 #include "tandem/acero_lite/formats/parquet/flat_decoder.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "tandem/acero_lite/data/gather.h"
 #include "tandem/acero_lite/data/simd.h"
@@ -12,108 +14,86 @@ using parquet::Encoding;
 
 constexpr std::int64_t kSkipStepRows = 8192;
 
-bool HasCodes(Encoding::type encoding) {
+bool HasCodes(std::int64_t encoding) {
   return encoding == Encoding::RLE_DICTIONARY || encoding == Encoding::PLAIN_DICTIONARY;
-}
-
-std::span<const std::uint8_t> BytesOf(const parquet::Page& page) {
-  return {page.data(), static_cast<std::size_t>(page.size())};
 }
 
 }  // namespace
 
-bool FlatDecoder::Supports(const parquet::ColumnDescriptor& column,
-                           const parquet::ColumnChunkMetaData& chunk, const arrow::DataType& type) {
-  const auto is_known = [](Encoding::type encoding) {
-    return HasCodes(encoding) || encoding == Encoding::PLAIN || encoding == Encoding::RLE ||
-           encoding == Encoding::BIT_PACKED;
-  };
+bool FlatDecoder::Supports(const parquet::ColumnDescriptor& column, const ColumnChunk& chunk,
+                           const arrow::DataType& type) {
+  constexpr std::uint64_t kKnown = 1 << Encoding::PLAIN | 1 << Encoding::PLAIN_DICTIONARY |
+                                   1 << Encoding::RLE_DICTIONARY | 1 << Encoding::RLE | 1 << Encoding::BIT_PACKED;
   return column.max_repetition_level() == 0 && column.max_definition_level() <= 1 &&
-         PlainDecoder::Supports(column, type) && !chunk.encodings().empty() &&
-         std::ranges::all_of(chunk.encodings(), is_known);
+         PlainDecoder::Supports(column, type) && chunk.encodings != 0 && (chunk.encodings & ~kKnown) == 0;
 }
 
-FlatDecoder::FlatDecoder(const parquet::ColumnDescriptor& column, TypePtr type,
-                         std::unique_ptr<parquet::PageReader> pages, std::int64_t chunk_rows,
-                         Pool* pool)
+FlatDecoder::FlatDecoder(const parquet::ColumnDescriptor& column, TypePtr type, PageReader pages,
+                         std::int64_t chunk_rows, Pool* pool)
     : optional_(column.max_definition_level() == 1),
       type_(std::move(type)),
       chunk_rows_(chunk_rows),
       pool_(pool),
       pages_(std::move(pages)),
-      plain_(column, type_, pool) {
-  pages_->set_data_page_filter([this](const parquet::DataPageStats& page) {
-    if (page.num_values < 0 || row_ + page.num_values > wanted_) return false;
-    row_ += page.num_values;
-    return true;
-  });
-}
+      plain_(column, type_, pool) {}
 
 StatusOr<std::int64_t> FlatDecoder::LongestCodedBytes() {
-  if (IsBytes(*type_)) TANDEM_RETURN_IF_ERROR(NextPage());
+  if (IsBytes(*type_)) TANDEM_RETURN_IF_ERROR(NextPage(0));
   return dictionary_ == nullptr ? 0 : dictionary_->longest_value_bytes();
 }
 
-Status FlatDecoder::NextPage() {
-  page_ = pages_->NextPage();
-  if (page_ == nullptr)
-    return DataError("a column is corrupt: it has fewer rows than its row group");
-  switch (page_->type()) {
-    case parquet::PageType::DICTIONARY_PAGE:
-      return StartDictionary(static_cast<const parquet::DictionaryPage&>(*page_));
-    case parquet::PageType::DATA_PAGE:
-    case parquet::PageType::DATA_PAGE_V2:
-      return StartDataPage(static_cast<const parquet::DataPage&>(*page_));
-    default:
-      return absl::OkStatus();
-  }
+Status FlatDecoder::NextPage(std::int64_t wanted) {
+  TANDEM_ASSIGN_OR_RETURN(const Page page, pages_.Next());
+  if (page.type == parquet::PageType::DICTIONARY_PAGE) return StartDictionary(page);
+  if (!page.has_rows()) return absl::OkStatus();
+  if (page.values > chunk_rows_ - row_)
+    return DataError("a column is corrupt: it has more rows than its row group");
+  if (row_ + page.values > wanted) return StartDataPage(page);
+  row_ += page.values;
+  return absl::OkStatus();
 }
 
-Status FlatDecoder::StartDictionary(const parquet::DictionaryPage& page) {
+Status FlatDecoder::StartDictionary(const Page& page) {
   if (dictionary_ != nullptr) return DataError("a column is corrupt: it has two dictionaries");
-  if (page.num_values() <= 0) return absl::OkStatus();
-  plain_.Reset(BytesOf(page));
-  TANDEM_ASSIGN_OR_RETURN(ArrayPtr values, plain_.Read(page.num_values(), nullptr, nullptr));
+  if (page.values == 0) return absl::OkStatus();
+  TANDEM_ASSIGN_OR_RETURN(const PageBytes bytes, pages_.Load(page));
+  plain_.Reset(bytes);
+  TANDEM_ASSIGN_OR_RETURN(ArrayPtr values, plain_.Read(page.values, nullptr, nullptr));
   dictionary_ = std::make_shared<Dictionary>(std::move(values), chunk_rows_);
   return absl::OkStatus();
 }
 
 // Returns the bytes that follow the levels.
-StatusOr<std::span<const std::uint8_t>> FlatDecoder::StartLevels(const parquet::DataPage& page) {
-  std::span<const std::uint8_t> bytes = BytesOf(page);
-  std::span<const std::uint8_t> runs;
-  if (page.type() == parquet::PageType::DATA_PAGE_V2) {
-    const auto& header = static_cast<const parquet::DataPageV2&>(page);
-    const std::int64_t start = header.repetition_levels_byte_length();
-    const std::int32_t length = header.definition_levels_byte_length();
-    if (start < 0 || length < 0 || start + length > std::ssize(bytes)) return TruncatedPageError();
-    runs = bytes.subspan(start, length);
-    bytes = bytes.subspan(start + length);
-    if (optional_) levels_.SetDataV2(length, 1, page.num_values(), runs.data());
-  } else if (optional_) {
-    const Encoding::type encoding =
-        static_cast<const parquet::DataPageV1&>(page).definition_level_encoding();
-    const int length = levels_.SetData(encoding, 1, page.num_values(), bytes.data(), page.size());
-    if (length > page.size()) return TruncatedPageError();
-    if (encoding == Encoding::RLE) runs = bytes.subspan(4, length - 4);
+StatusOr<PageBytes> FlatDecoder::StartLevels(const Page& page) {
+  TANDEM_ASSIGN_OR_RETURN(PageBytes bytes, pages_.Load(page));
+  if (!optional_) return bytes;
+  if (page.type == parquet::PageType::DATA_PAGE_V2) {
+    levels_ = RleDecoder(page.stored.subspan(page.repetition_bytes, page.definition_bytes), 1);
+  } else {
+    const bool has_runs = page.level_encoding == Encoding::RLE;
+    auto length = static_cast<std::uint32_t>((page.values + 7) / 8);
+    if (has_runs) {
+      if (bytes.size() < sizeof(length)) return TruncatedPageError();
+      std::memcpy(&length, bytes.data(), sizeof(length));
+      bytes = bytes.subspan(sizeof(length));
+    }
+    if (length > bytes.size()) return TruncatedPageError();
+    levels_ = has_runs ? RleDecoder(bytes.first(length), 1) : RleDecoder::OfBareBits(bytes.first(length));
     bytes = bytes.subspan(length);
   }
-  page_may_have_nulls_ = optional_ && !RleDecoder(runs, 1).Repeats(1, page.num_values());
+  page_may_have_nulls_ = !levels_.Repeats(1, page.values);
   return bytes;
 }
 
-Status FlatDecoder::StartDataPage(const parquet::DataPage& page) {
-  if (page.num_values() < 0 || page.num_values() > chunk_rows_ - row_) {
-    return DataError("a column is corrupt: it has more rows than its row group");
-  }
-  TANDEM_ASSIGN_OR_RETURN(const std::span<const std::uint8_t> bytes, StartLevels(page));
-  page_rows_left_ = page.num_values();
-  page_has_codes_ = HasCodes(page.encoding());
+Status FlatDecoder::StartDataPage(const Page& page) {
+  TANDEM_ASSIGN_OR_RETURN(const PageBytes bytes, StartLevels(page));
+  page_rows_left_ = page.values;
+  page_has_codes_ = HasCodes(page.encoding);
   if (page_has_codes_) {
     if (!bytes.empty() && bytes[0] > 32)
       return DataError("a page is corrupt: its codes are wider than 32 bits");
     codes_ = bytes.empty() ? RleDecoder() : RleDecoder(bytes.subspan(1), bytes[0]);
-  } else if (page.encoding() == Encoding::PLAIN) {
+  } else if (page.encoding == Encoding::PLAIN) {
     plain_.Reset(bytes);
   } else {
     return DataError("a page is corrupt: its encoding is not among those that the footer lists");
@@ -122,13 +102,12 @@ Status FlatDecoder::StartDataPage(const parquet::DataPage& page) {
 }
 
 StatusOr<Column> FlatDecoder::Read(std::int64_t first, std::int64_t count, Selection selection) {
-  wanted_ = first;
   std::vector<Batch> parts;
   const std::int32_t* next_selected = selection == nullptr ? nullptr : selection->begin();
   while (row_ < first + count) {
     if (row_ + page_rows_left_ <= first) row_ += std::exchange(page_rows_left_, 0);
     if (page_rows_left_ == 0) {
-      TANDEM_RETURN_IF_ERROR(NextPage());
+      TANDEM_RETURN_IF_ERROR(NextPage(first));
       continue;
     }
     PodVector<std::int32_t> local(pool_);
@@ -157,28 +136,34 @@ StatusOr<Column> FlatDecoder::ReadRows(std::int64_t count, Selection selection) 
   page_rows_left_ -= count;
   if (!page_may_have_nulls_) return ReadValues(count, selection, nullptr);
 
-  PodVector<std::int16_t> level_list(pool_, count);
-  const std::int16_t* const levels = level_list.data();
-  if (levels_.Decode(static_cast<int>(count), level_list.data()) != count)
-    return TruncatedPageError();
-  const std::int64_t present = std::count(levels, levels + count, 1);
-  if (present == count) return ReadValues(count, selection, nullptr);
-  const std::int64_t rows = selection == nullptr ? count : selection->size();
-  if (present == 0) return Column::Nulls(type_, rows, pool_);
+  PodVector<std::uint64_t> present(pool_, count / 64 + 1, 0);
+  if (!levels_.ReadBits(present.data(), count)) return TruncatedPageError();
+  return ReadWithNulls(std::move(present), count, selection);
+}
 
-  // Nulls are not stored, so each row picks the latest value up to itself.
-  PodVector<std::int32_t> picks(pool_, count);
-  for (std::int32_t row = 0, latest = -1; row < count; ++row)
-    picks[row] = std::max(latest += levels[row], 0);
+// Nulls are not stored, so a row's value is the one after as many as are present before it.
+StatusOr<Column> FlatDecoder::ReadWithNulls(PodVector<std::uint64_t> present, std::int64_t count,
+                                            Selection selection) {
+  const std::int64_t values = simd::CountBits(present.data(), present.size());
+  const std::int64_t rows = selection == nullptr ? count : selection->size();
+  if (values == count) return ReadValues(count, selection, nullptr);
+  if (values == 0) return Column::Nulls(type_, rows, pool_);
   if (selection == nullptr) {
-    return ReadValues(present, &picks,
-                      MakeBitmap(rows, pool_, [&](std::int64_t row) { return levels[row]; }));
+    TANDEM_ASSIGN_OR_RETURN(const Column dense, ReadValues(values, nullptr, nullptr));
+    return Spread(dense, std::move(present), count, pool_);
   }
-  for (std::int64_t i = 0; i < rows; ++i) picks[i] = picks[(*selection)[i]];
-  picks.resize(rows);
-  return ReadValues(present, &picks, MakeBitmap(rows, pool_, [&](std::int64_t i) {
-                      return levels[(*selection)[i]];
-                    }));
+
+  PodVector<std::int32_t> picks(pool_, rows);
+  std::int64_t word = 0;
+  std::int32_t before_word = 0;
+  BufferPtr validity = MakeBitmap(rows, pool_, [&](std::int64_t i) {
+    const std::int32_t row = (*selection)[i];
+    for (; word < row / 64; ++word) before_word += std::popcount(present[word]);
+    const std::uint64_t up_to_row = present[word] << (63 - row % 64);
+    picks[i] = std::max(before_word + std::popcount(up_to_row) - 1, 0);
+    return up_to_row >> 63;
+  });
+  return ReadValues(values, &picks, std::move(validity));
 }
 
 StatusOr<Column> FlatDecoder::ReadValues(std::int64_t count, Selection picks, BufferPtr validity) {

@@ -2,17 +2,12 @@
 // Unlike Arrow's reader it keeps codes as codes, copies only the selected rows, and does not even
 // decompress a page that is skipped whole.
 //
-// Failure: may also throw what libparquet throws.
+// Failure: may also throw what PageReader throws.
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <optional>
 
-#include "parquet/column_page.h"
-#include "parquet/column_reader.h"
-#include "parquet/metadata.h"
-
+#include "tandem/acero_lite/formats/parquet/page_reader.h"
 #include "tandem/acero_lite/formats/parquet/plain_decoder.h"
 #include "tandem/acero_lite/formats/parquet/rle_decoder.h"
 
@@ -20,13 +15,11 @@ namespace tandem::acero_lite {
 
 class FlatDecoder {
  public:
-  static bool Supports(const parquet::ColumnDescriptor& column,
-                       const parquet::ColumnChunkMetaData& chunk, const arrow::DataType& type);
+  static bool Supports(const parquet::ColumnDescriptor& column, const ColumnChunk& chunk,
+                       const arrow::DataType& type);
 
-  FlatDecoder(const parquet::ColumnDescriptor& column, TypePtr type,
-              std::unique_ptr<parquet::PageReader> pages, std::int64_t chunk_rows, Pool* pool);
-  FlatDecoder(const FlatDecoder&) = delete;
-  FlatDecoder& operator=(const FlatDecoder&) = delete;
+  FlatDecoder(const parquet::ColumnDescriptor& column, TypePtr type, PageReader pages,
+              std::int64_t chunk_rows, Pool* pool);
 
   // The longest value in the dictionary, which a chunk's stored size does not show. Call it first.
   StatusOr<std::int64_t> LongestCodedBytes();
@@ -36,29 +29,30 @@ class FlatDecoder {
   StatusOr<Column> Read(std::int64_t first, std::int64_t count, Selection selection);
 
  private:
-  Status NextPage();
-  Status StartDictionary(const parquet::DictionaryPage& page);
-  Status StartDataPage(const parquet::DataPage& page);
-  StatusOr<std::span<const std::uint8_t>> StartLevels(const parquet::DataPage& page);
+  // Passes over a page that ends by the row `wanted`.
+  Status NextPage(std::int64_t wanted);
+  Status StartDictionary(const Page& page);
+  Status StartDataPage(const Page& page);
+  StatusOr<PageBytes> StartLevels(const Page& page);
 
   // These stay within the current page.
   StatusOr<Column> ReadRows(std::int64_t count, Selection selection);
+  StatusOr<Column> ReadWithNulls(PodVector<std::uint64_t> present, std::int64_t count,
+                                 Selection selection);
   StatusOr<Column> ReadValues(std::int64_t count, Selection picks, BufferPtr validity);
 
   const bool optional_;
   const TypePtr type_;
   const std::int64_t chunk_rows_;
   Pool* const pool_;
-  std::unique_ptr<parquet::PageReader> pages_;
+  PageReader pages_;
   DictionaryPtr dictionary_;
+  std::int64_t row_ = 0;  // The next to be decoded.
 
-  std::int64_t row_ = 0;     // The next to be decoded.
-  std::int64_t wanted_ = 0;  // Pages that end by this row are passed over.
-  std::shared_ptr<parquet::Page> page_;
   std::int64_t page_rows_left_ = 0;
   bool page_has_codes_ = false;
   bool page_may_have_nulls_ = false;
-  parquet::LevelDecoder levels_;
+  RleDecoder levels_;
   RleDecoder codes_;
   PlainDecoder plain_;
 };

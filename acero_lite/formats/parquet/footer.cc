@@ -1,129 +1,175 @@
+// The numbers of the fields are those in the format's parquet.thrift.
 #include "tandem/acero_lite/formats/parquet/footer.h"
 
 #include <algorithm>
 #include <cstring>
 
-#include "arrow/util/key_value_metadata.h"
 #include "parquet/arrow/schema.h"
-#include "parquet/statistics.h"
 
-#include "tandem/acero_lite/formats/parquet/plain_decoder.h"
+#include "tandem/acero_lite/formats/parquet/thrift_reader.h"
 
 namespace tandem::acero_lite {
 namespace {
 
-constexpr std::string_view kMagic = "PAR1";
-constexpr std::int64_t kTrailerBytes = 8;  // The footer's length, then the magic.
+constexpr std::string_view kParquetMagic = "PAR1";
+constexpr std::int64_t kParquetTrailerBytes = 8;  // The footer's length, then the magic.
+
 // Enough of a file's end to hold most footers.
 constexpr std::int64_t kTailBytes = 8 * kKiB;
 constexpr std::int64_t kSlowTailBytes = 64 * kKiB;
 
-bool Fits(const ParquetLayout& layout, const parquet::FileMetaData& metadata) {
-  const auto& a = layout.origin->key_value_metadata();
-  const auto& b = metadata.key_value_metadata();
-  return layout.origin->schema()->Equals(*metadata.schema()) &&
-         (a == nullptr || b == nullptr ? a == b : a->Equals(*b));
+// A layout takes about this many times the size of its outline.
+constexpr std::int64_t kLayoutExpansion = 16;
+
+// In Thrift: the number zero, a list of no structs, and the start of a list of one.
+constexpr std::string_view kZero("\0", 1);
+constexpr std::string_view kNoStructs = "\x0C";
+constexpr std::string_view kOneStruct = "\x1C";
+
+void ReadColumnMetadata(ThriftReader& thrift, ColumnChunk& chunk) {
+  std::int64_t dictionary_offset = 0;
+  const auto read_encoding = [&] {
+    chunk.encodings |= std::uint64_t{1} << std::min<std::uint64_t>(thrift.Integer(), 63);
+  };
+  thrift.Struct([&](std::int64_t field) {
+    if (field == 2) thrift.List(read_encoding);
+    if (field == 4) chunk.codec = thrift.Integer();
+    if (field == 5) chunk.values = thrift.Integer();
+    if (field == 6) chunk.uncompressed_bytes = thrift.Integer();
+    if (field == 7) chunk.range.length = thrift.Integer();
+    if (field == 9) chunk.range.offset = thrift.Integer();
+    if (field == 11) dictionary_offset = thrift.Integer();
+    if (field == 12) chunk.statistics = thrift.Skip();
+  });
+  // Some writers put zero for no dictionary, and others for no data page.
+  if (dictionary_offset > 0 && (dictionary_offset < chunk.range.offset || chunk.range.offset == 0)) {
+    chunk.range.offset = dictionary_offset;
+  }
 }
 
-StatusOr<ParquetFooter> ParseFooter(const std::uint8_t* bytes, std::uint32_t length,
-                                    std::shared_ptr<const ParquetLayout> likely) {
-  const std::shared_ptr<parquet::FileMetaData> metadata =
-      parquet::FileMetaData::Make(bytes, &length);
-  std::int64_t rows = 0;
-  for (int i = 0; i < metadata->num_row_groups(); ++i) {
-    const std::int64_t more = metadata->RowGroup(i)->num_rows();
-    if (more < 0 || __builtin_add_overflow(rows, more, &rows))
-      return DataError("the footer is corrupt: a row count is out of range");
-  }
-  if (rows < metadata->num_rows())
-    return DataError("the footer is corrupt: its row groups have fewer rows than the file");
-  if (likely != nullptr && Fits(*likely, *metadata))
-    return ParquetFooter{metadata, std::move(likely)};
+ColumnChunk ReadChunk(ThriftReader& thrift) {
+  ColumnChunk chunk;
+  bool encrypted = false;
+  thrift.Struct([&](std::int64_t field) {
+    if (field == 3) ReadColumnMetadata(thrift, chunk);
+    encrypted |= field == 8;
+  });
+  ThriftReader::Require(encrypted || chunk.range.offset != 0 || chunk.encodings != 0);
+  if (encrypted) chunk.encodings = 0;
+  return chunk;
+}
 
-  auto layout = std::make_shared<ParquetLayout>(metadata);
-  const parquet::SchemaDescriptor& columns = *metadata->schema();
-  TANDEM_RETURN_IF_ERROR(parquet::arrow::FromParquetSchema(
-      &columns, parquet::ArrowReaderProperties(), metadata->key_value_metadata(), &layout->schema));
+RowGroup ReadRowGroup(ThriftReader& thrift, std::size_t likely_chunks) {
+  RowGroup group;
+  group.chunks.reserve(likely_chunks);
+  const char* const start = thrift.position();
+  thrift.Struct([&](std::int64_t field) {
+    if (field == 1) thrift.List([&] { group.chunks.push_back(ReadChunk(thrift)); });
+    if (field == 3) group.rows = thrift.Integer();
+  });
+  group.stored = std::string_view(start, thrift.position());
+  ThriftReader::Require(group.rows >= 0 && group.chunks.size() >= likely_chunks);
+  return group;
+}
+
+std::shared_ptr<parquet::FileMetaData> ParseWithLibrary(const std::string& footer) {
+  auto length = static_cast<std::uint32_t>(footer.size());
+  return parquet::FileMetaData::Make(footer.data(), &length);
+}
+
+StatusOr<std::shared_ptr<const ParquetLayout>> DeriveLayout(std::string outline) {
+  auto layout = std::make_shared<ParquetLayout>(std::move(outline));
+  layout->metadata = ParseWithLibrary(layout->outline);
+  const parquet::SchemaDescriptor& columns = *layout->metadata->schema();
+  TANDEM_RETURN_IF_ERROR(parquet::arrow::FromParquetSchema(&columns, parquet::ArrowReaderProperties(),
+                                                           layout->metadata->key_value_metadata(),
+                                                           &layout->schema));
   layout->leaves.resize(layout->schema->num_fields());
   for (int leaf = 0; leaf < columns.num_columns(); ++leaf) {
-    layout->leaves.at(columns.group_node()->FieldIndex(*columns.GetColumnRoot(leaf)))
-        .push_back(leaf);
+    layout->leaves.at(columns.group_node()->FieldIndex(*columns.GetColumnRoot(leaf))).push_back(leaf);
   }
-  return ParquetFooter{metadata, std::move(layout)};
-}
-
-std::optional<Ordinal> DecodeBound(const parquet::ColumnDescriptor& column,
-                                   const std::string& bytes, const TypePtr& type, Pool* pool) {
-  if (IsBytes(*type)) return bytes;
-  PlainDecoder decoder(column, type, pool);
-  decoder.Reset({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
-  const StatusOr<ArrayPtr> value = decoder.Read(1, nullptr, nullptr);
-  return value.ok() ? OrdinalOf(**value, 0) : std::nullopt;
+  return layout;
 }
 
 }  // namespace
 
-Future<ParquetFooter> ReadFooter(InputFilePtr file, std::shared_ptr<const ParquetLayout> likely) {
+Future<std::shared_ptr<const ParquetFooter>> ParquetFooter::Read(
+    InputFilePtr file, std::shared_ptr<const ParquetLayout> likely) {
   const std::int64_t size = file->size();
   if (size == 0) co_return DataError("not a Parquet file: it is empty");
-  const std::int64_t guess =
-      std::min(size, file->has_slow_requests() ? kSlowTailBytes : kTailBytes);
+  const std::int64_t guess = std::min(size, file->has_slow_requests() ? kSlowTailBytes : kTailBytes);
   TANDEM_CO_ASSIGN_OR_RETURN(BufferPtr tail, co_await file->Read({size - guess, guess}));
   if (std::string_view(*tail).ends_with("PARE"))
     co_return absl::UnimplementedError("the Parquet file is encrypted");
-  if (size < kTrailerBytes + std::ssize(kMagic) || !std::string_view(*tail).ends_with(kMagic)) {
+  if (size < kParquetTrailerBytes + std::ssize(kParquetMagic) ||
+      !std::string_view(*tail).ends_with(kParquetMagic)) {
     TANDEM_CO_ASSIGN_OR_RETURN(const BufferPtr head,
-                               co_await file->Read({0, std::min(size, std::ssize(kMagic))}));
-    co_return DataError(std::string_view(*head) == kMagic
+                               co_await file->Read({0, std::min(size, std::ssize(kParquetMagic))}));
+    co_return DataError(std::string_view(*head) == kParquetMagic
                             ? "the Parquet file is truncated: its footer is missing"
                             : "not a Parquet file: it does not start with PAR1");
   }
+
   std::uint32_t length = 0;
-  std::memcpy(&length, tail->data() + tail->size() - kTrailerBytes, sizeof(length));
-  const std::int64_t needed = length + kTrailerBytes;
+  std::memcpy(&length, tail->data() + tail->size() - kParquetTrailerBytes, sizeof(length));
+  const std::int64_t needed = length + kParquetTrailerBytes;
   if (needed > size)
-    co_return DataError(
-        "the Parquet file is truncated or corrupt: its footer is longer than the file");
-  if (length > kMaxFooterBytes)
-    co_return absl::ResourceExhaustedError(
-        "the Parquet footer is larger than the limit of 256 MiB");
+    co_return DataError("the Parquet file is truncated or corrupt: its footer is longer than the file");
+  if (length > kMaxBytes)
+    co_return absl::ResourceExhaustedError("the Parquet footer is larger than the limit of 256 MiB");
   if (needed > tail->size()) {
     TANDEM_CO_ASSIGN_OR_RETURN(tail, co_await file->Read({size - needed, needed}));
   }
-  co_return CatchParquetErrors(
-      [&] { return ParseFooter(tail->data() + tail->size() - needed, length, std::move(likely)); });
+  auto footer =
+      std::make_shared<ParquetFooter>(std::string_view(*tail).substr(tail->size() - needed, length));
+  TANDEM_CO_RETURN_IF_ERROR(CatchParquetErrors([&] { return footer->Parse(std::move(likely)); }));
+  co_return footer;
 }
 
-ColumnFacts FactsOfChunk(const parquet::ColumnDescriptor& column,
-                         const parquet::ColumnChunkMetaData& chunk, const TypePtr& type,
-                         Pool* pool) {
-  if (column.max_repetition_level() > 0 || !PlainDecoder::Supports(column, *type)) return {};
-  // libparquet withholds the statistics of writers that are known to have got them wrong.
-  const std::shared_ptr<parquet::EncodedStatistics> statistics = chunk.encoded_statistics();
-  if (statistics == nullptr) return {};
-  ColumnFacts facts;
-  if (statistics->has_null_count) {
-    facts.may_be_null = statistics->null_count != 0;
-    facts.may_be_value = statistics->null_count != chunk.num_values() || statistics->has_min;
+Status ParquetFooter::Parse(std::shared_ptr<const ParquetLayout> likely) {
+  ThriftReader thrift(stored_);
+  std::int64_t declared_rows = 0;
+  const auto read_group = [&] {
+    groups_.push_back(ReadRowGroup(thrift, groups_.empty() ? 0 : groups_[0].chunks.size()));
+    ThriftReader::Require(!__builtin_add_overflow(rows_, groups_.back().rows, &rows_));
+  };
+  thrift.Struct([&](std::int64_t field) {
+    const char* const start = thrift.position();
+    if (field == 3) declared_rows = thrift.Integer();
+    if (field == 4) thrift.List(read_group);
+    if (field == 3) stored_rows_ = std::string_view(start, thrift.position());
+    if (field == 4) stored_groups_ = std::string_view(start, thrift.position());
+  });
+  ThriftReader::Require(!stored_rows_.empty() && !stored_groups_.empty());
+  if (rows_ < declared_rows)
+    return DataError("the footer is corrupt: its row groups have fewer rows than the file");
+
+  bytes_ = static_cast<std::int64_t>(sizeof(*this) + stored_.size());
+  if (std::string outline = WithGroups(kNoStructs, kZero); likely != nullptr && likely->outline == outline) {
+    layout_ = std::move(likely);
+  } else {
+    bytes_ += kLayoutExpansion * std::ssize(outline);
+    TANDEM_ASSIGN_OR_RETURN(layout_, DeriveLayout(std::move(outline)));
   }
-  if (!statistics->has_min || !statistics->has_max) return facts;
-  std::optional<Ordinal> min = DecodeBound(column, statistics->min(), type, pool);
-  std::optional<Ordinal> max = DecodeBound(column, statistics->max(), type, pool);
-  // A NaN bound means that the writer's comparisons were off, so the other one is no better.
-  if (!min || !max || *min > *max) return facts;
-  if (auto* text = std::get_if<std::string>(&*max);
-      text != nullptr && !statistics->is_max_value_exact.value_or(false)) {
-    // It may have been cut short without being rounded up.
-    while (!text->empty() && text->back() == '\xFF') text->pop_back();
-    if (text->empty()) {
-      max.reset();
-    } else {
-      ++text->back();
-    }
+  for (const RowGroup& group : groups_) {
+    ThriftReader::Require(std::ssize(group.chunks) == layout_->metadata->schema()->num_columns());
+    bytes_ += static_cast<std::int64_t>(sizeof(group) + group.chunks.capacity() * sizeof(ColumnChunk));
   }
-  facts.min = std::move(min);
-  facts.max = std::move(max);
-  return facts;
+  return absl::OkStatus();
+}
+
+std::string ParquetFooter::WithGroups(std::string_view list, std::string_view row_count) const {
+  std::pair first(stored_rows_, row_count);  // What is stored, and what takes its place.
+  std::pair second(stored_groups_, list);
+  if (second.first.begin() < first.first.begin()) std::swap(first, second);
+  const std::string_view all = stored_;
+  return absl::StrCat(std::string_view(all.begin(), first.first.begin()), first.second,
+                      std::string_view(first.first.end(), second.first.begin()), second.second,
+                      std::string_view(second.first.end(), all.end()));
+}
+
+std::shared_ptr<parquet::FileMetaData> ParquetFooter::MetadataOf(const RowGroup& group) const {
+  return ParseWithLibrary(WithGroups(absl::StrCat(kOneStruct, group.stored), stored_rows_));
 }
 
 }  // namespace tandem::acero_lite

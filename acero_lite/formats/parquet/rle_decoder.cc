@@ -8,6 +8,13 @@
 
 namespace tandem::acero_lite {
 
+RleDecoder RleDecoder::OfBareBits(std::span<const std::uint8_t> bytes) {
+  RleDecoder decoder(bytes.last(0), 1);
+  decoder.packed_ = bytes.data();
+  decoder.left_ = 8 * std::ssize(bytes);
+  return decoder;
+}
+
 bool RleDecoder::StartRun() {
   std::uint64_t header = 0;
   for (int shift = 0;; shift += 7) {
@@ -66,6 +73,28 @@ bool RleDecoder::Read(std::uint32_t* values, std::int64_t count) {
     left_ -= step;
     values += step;
     count -= step;
+  }
+  return true;
+}
+
+bool RleDecoder::ReadBits(std::uint64_t* bits, std::int64_t count) {
+  constexpr std::int64_t kMostAtOnce = 56;  // What eight bytes hold, from any bit of the first.
+  for (std::int64_t done = 0; done < count;) {
+    if (left_ == 0 && !StartRun()) return false;
+    std::int64_t step = std::min(count - done, left_);
+    if (packed_ != nullptr || repeated_ != 0) {
+      step = std::min({step, kMostAtOnce, 64 - done % 64});
+      std::uint64_t word = ~std::uint64_t{0};
+      if (packed_ != nullptr) {
+        const std::uint8_t* const bytes = packed_ + position_ / 8;
+        end_ - bytes >= 8 ? std::memcpy(&word, bytes, 8) : std::memcpy(&word, bytes, end_ - bytes);
+        word >>= position_ % 8;
+      }
+      bits[done / 64] |= (word & ((std::uint64_t{1} << step) - 1)) << (done % 64);
+    }
+    position_ += step;
+    left_ -= step;
+    done += step;
   }
   return true;
 }

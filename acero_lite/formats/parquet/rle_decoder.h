@@ -1,4 +1,5 @@
-// Reads Parquet's hybrid of repeated and bit-packed runs, in which dictionary codes are stored.
+// Reads Parquet's hybrid of repeated and bit-packed runs, in which dictionary codes and
+// levels are stored.
 #pragma once
 
 #include <cstdint>
@@ -14,9 +15,15 @@ class RleDecoder {
   RleDecoder(std::span<const std::uint8_t> bytes, int width)
       : next_(bytes.data()), end_(bytes.data() + bytes.size()), width_(width) {}
 
+  // One-bit values in a single packed run that has no header, as old writers stored levels.
+  static RleDecoder OfBareBits(std::span<const std::uint8_t> bytes);
+
   // These fail if the data ends first. Read may write up to seven values more than `count`.
   [[nodiscard]] bool Read(std::uint32_t* values, std::int64_t count);
   [[nodiscard]] bool Skip(std::int64_t count);
+
+  // For one-bit values: sets those of `bits`, which start as zeros.
+  [[nodiscard]] bool ReadBits(std::uint64_t* bits, std::int64_t count);
 
   // Whether the next `count` values are all `value`, as far as one run can show.
   bool Repeats(std::uint32_t value, std::int64_t count);

@@ -1,0 +1,159 @@
+#include "tandem/acero_lite/formats/parquet/row_group_reader.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "arrow/record_batch.h"
+#include "parquet/arrow/reader.h"
+#include "parquet/file_reader.h"
+
+#include "tandem/acero_lite/data/exchange.h"
+#include "tandem/acero_lite/formats/parquet/flat_decoder.h"
+#include "tandem/acero_lite/io/fetched_file.h"
+
+namespace tandem::acero_lite {
+namespace {
+
+// A batch may reach this many times its target size, if every row has its dictionary's longest
+// value.
+constexpr std::int64_t kWorstCaseFactor = 8;
+
+// Early versions of parquet-mr left a page header, of at most this size, out of a chunk's length.
+constexpr std::int64_t kUncountedHeaderBytes = 100;
+
+class RowGroupReader final : public UnitReader {
+ public:
+  RowGroupReader(InputFile& file, const ParquetFooter& footer, const RowGroup& group,
+                 const std::vector<int>& fields)
+      : file_(file), footer_(footer), group_(group), fields_(fields), columns_(fields.size()) {}
+
+  Future<> Load() {
+    if (group_.rows == 0) co_return absl::OkStatus();
+    std::vector<ReadRange> ranges;
+    for (const int field : fields_) {
+      for (const int leaf : layout().leaves[field]) {
+        if (group_.chunks[leaf].encodings == 0 && group_.chunks[leaf].range.offset == 0)
+          co_return absl::UnimplementedError("the Parquet file is encrypted");
+        TANDEM_CO_RETURN_IF_ERROR(file_.CheckRange(group_.chunks[leaf].range));
+        ranges.push_back(RangeOf(leaf));
+      }
+    }
+    TANDEM_CO_RETURN_IF_ERROR(co_await fetched_->Fetch(file_, std::move(ranges)));
+    co_return CatchParquetErrors([&] { return StartDecoders(); });
+  }
+
+  StatusOr<std::int64_t> NextBatch() override {
+    first_ += rows_;
+    rows_ = std::min(batch_rows_, group_.rows - first_);
+    if (library_ == nullptr || rows_ == 0) return rows_;
+    TANDEM_ASSIGN_OR_RETURN(rows_, CatchParquetErrors([&] { return library_->NextBatch(); }));
+    if (rows_ == 0 || rows_ > group_.rows - first_)
+      return DataError("a column is corrupt: its rows are not as many as its row group's");
+    return rows_;
+  }
+
+  StatusOr<Column> Fetch(int index, Selection selection) override {
+    Decoder& column = columns_[index];
+    if (!column.flat) return library_->Fetch(column.library_index, selection);
+    return CatchParquetErrors([&] { return column.flat->Read(first_, rows_, selection); });
+  }
+
+ private:
+  struct Decoder {
+    std::optional<FlatDecoder> flat;
+    int library_index = 0;
+  };
+
+  const ParquetLayout& layout() const { return *footer_.layout(); }
+  QueryContext& context() const { return file_.context(); }
+
+  ReadRange RangeOf(int leaf) const {
+    ReadRange range = group_.chunks[leaf].range;
+    if (layout().metadata->writer_version().VersionLt(
+            parquet::ApplicationVersion::PARQUET_816_FIXED_VERSION())) {
+      range.length = std::min(range.length + kUncountedHeaderBytes, file_.size() - range.offset);
+    }
+    return range;
+  }
+
+  Status StartDecoders() {
+    std::vector<int> library_leaves;
+    int library_fields = 0;
+    std::int64_t row_bytes = 0;
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
+      const TypePtr type = WorkingType(layout().schema->field(fields_[i])->type());
+      for (const int leaf : layout().leaves[fields_[i]]) {
+        const ColumnChunk& chunk = group_.chunks[leaf];
+        const ReadRange range = RangeOf(leaf);
+        TANDEM_ASSIGN_OR_RETURN(BufferPtr stored, fetched_->ReadAt(range.offset, range.length));
+        PageReader pages(layout(), chunk, std::move(stored), context().pool());
+        row_bytes += std::clamp<std::int64_t>(chunk.uncompressed_bytes / group_.rows, 0, kTargetBatchBytes);
+        if (context().options().stress.library_parquet ||
+            !FlatDecoder::Supports(layout().column(leaf), chunk, *type)) {
+          if (chunk.encodings != 0) TANDEM_RETURN_IF_ERROR(CheckPageSizes(pages, chunk.values));
+          library_leaves.push_back(leaf);
+          continue;
+        }
+        columns_[i].flat.emplace(layout().column(leaf), type, std::move(pages), group_.rows, context().pool());
+        TANDEM_ASSIGN_OR_RETURN(const std::int64_t longest, columns_[i].flat->LongestCodedBytes());
+        row_bytes += longest / kWorstCaseFactor;
+      }
+      if (!columns_[i].flat) columns_[i].library_index = library_fields++;
+    }
+    batch_rows_ = RowsPerBatch(row_bytes, context().batch_rows());
+    return library_fields == 0 ? absl::OkStatus() : StartLibrary(library_leaves);
+  }
+
+  // libparquet has no limit of its own.
+  static Status CheckPageSizes(PageReader& pages, std::int64_t values) {
+    while (values > 0) {
+      TANDEM_ASSIGN_OR_RETURN(const Page page, pages.Next());
+      if (page.has_rows()) values -= page.values;
+    }
+    return absl::OkStatus();
+  }
+
+  Status StartLibrary(const std::vector<int>& leaves) {
+    parquet::ReaderProperties paging(context().pool());
+    paging.set_page_checksum_verification(true);
+    parquet::ArrowReaderProperties batching(/*use_threads=*/false);
+    batching.set_pre_buffer(false);
+    batching.set_batch_size(batch_rows_);
+    TANDEM_ASSIGN_OR_RETURN(
+        arrow_reader_,
+        parquet::arrow::FileReader::Make(
+            context().pool(), parquet::ParquetFileReader::Open(fetched_, paging, footer_.MetadataOf(group_)), batching));
+    TANDEM_ASSIGN_OR_RETURN(auto batches, arrow_reader_->GetRecordBatchReader({0}, leaves));
+    library_ = MakeBatchUnitReader(
+        [batches = std::move(batches)]() -> StatusOr<RecordBatchPtr> {
+          TANDEM_ASSIGN_OR_RETURN(RecordBatchPtr batch, batches->Next());
+          if (batch != nullptr) TANDEM_RETURN_IF_ERROR(batch->Validate());
+          return batch;
+        },
+        context());
+    return absl::OkStatus();
+  }
+
+  InputFile& file_;
+  const ParquetFooter& footer_;
+  const RowGroup& group_;
+  const std::vector<int>& fields_;
+  const std::shared_ptr<FetchedFile> fetched_ = std::make_shared<FetchedFile>(file_.size());
+  std::unique_ptr<parquet::arrow::FileReader> arrow_reader_;
+  UnitReaderPtr library_;
+  std::vector<Decoder> columns_;
+  std::int64_t batch_rows_ = 0;
+  std::int64_t first_ = 0;  // The current batch.
+  std::int64_t rows_ = 0;
+};
+
+}  // namespace
+
+Future<UnitReaderPtr> LoadRowGroup(InputFile& file, const ParquetFooter& footer,
+                                   const RowGroup& group, const std::vector<int>& fields) {
+  auto reader = std::make_unique<RowGroupReader>(file, footer, group, fields);
+  Future<> loaded = reader->Load();
+  return std::move(loaded).Then([reader = std::move(reader)]() mutable { return UnitReaderPtr(std::move(reader)); });
+}
+
+}  // namespace tandem::acero_lite
