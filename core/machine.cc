@@ -65,6 +65,8 @@ int AvailableCores(const path& root) {
   return static_cast<int>(cores);
 }
 
+std::int64_t ResidentBytes() { return ReadNumbers("/proc/self/statm")[1] * sysconf(_SC_PAGESIZE); }
+
 std::int64_t AvailableMemoryBytes(const path& root) {
   std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   for (const path& folder : CgroupFolders(root, "memory")) {

@@ -13,4 +13,7 @@ int AvailableCores(const std::filesystem::path& root = "/");
 // The lower of physical memory and the cgroup's limit.
 std::int64_t AvailableMemoryBytes(const std::filesystem::path& root = "/");
 
+// How much of this process is in memory now.
+std::int64_t ResidentBytes();
+
 }  // namespace tandem

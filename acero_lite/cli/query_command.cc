@@ -177,7 +177,7 @@ Status RunExplain(const Arguments& arguments, const StopToken& stop) {
         TANDEM_ASSIGN_OR_RETURN(const std::string text,
                                 runtime.Wait(Explain(runtime, pipeline, options)));
         progress.reset();
-        return Print(text);
+        return Print(isatty(STDOUT_FILENO) != 0 ? WrapTree(text, TerminalWidth()) : text);
       });
 }
 

@@ -20,6 +20,9 @@ int DisplayWidth(std::string_view text);
 // Of standard output or, if that is no terminal, $COLUMNS or else no limit.
 int TerminalWidth();
 
+// Breaks the lines that are too wide between words, and keeps a tree's branches unbroken beside them.
+std::string WrapTree(std::string_view text, int width);
+
 // Lays rows out under their names and types. The first rows set the widths, and the rest stream.
 class TablePrinter {
  public:

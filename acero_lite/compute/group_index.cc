@@ -42,43 +42,37 @@ bool GroupIndex::TryUseCodes(std::span<const Column> keys) {
 
 Status GroupIndex::AssignByCodes(std::span<const Column> keys, std::int64_t rows,
                                  std::uint32_t* ids) {
-  PodVector<std::uint32_t> combination_list(pool_, rows, 0);
-  std::uint32_t* const combinations = combination_list.data();
-  for (const Column& key : keys) {
-    const auto null_code = static_cast<std::uint16_t>(key.dictionary()->size());
-    const std::int32_t* const codes = key.codes();
-    const Validity valid = key.validity();
+  PodVector<std::int32_t> combination_list = CodesWithNull(keys[0], pool_);
+  std::int32_t* const combinations = combination_list.data();
+  for (const Column& key : keys.subspan(1)) {
+    const PodVector<std::int32_t> with_null = key.validity().all() ? PodVector<std::int32_t>(pool_) : CodesWithNull(key, pool_);
+    const std::int32_t* const codes = with_null.empty() ? key.codes() : with_null.data();
     // Sixteen bits hold every combination, and are the widest that all processors multiply in bulk.
-    const auto append = [=](std::uint32_t before, std::int32_t code) -> std::uint32_t {
-      return static_cast<std::uint16_t>(static_cast<std::uint16_t>(before) * (null_code + 1U) +
-                                        code);
-    };
-    if (valid.all()) {
-      for (std::int64_t row = 0; row < rows; ++row)
-        combinations[row] = append(combinations[row], codes[row]);
-    } else {
-      for (std::int64_t row = 0; row < rows; ++row)
-        combinations[row] = append(combinations[row], valid[row] ? codes[row] : null_code);
-    }
+    const auto choices = static_cast<std::uint16_t>(key.dictionary()->size() + 1);
+    for (std::int64_t row = 0; row < rows; ++row)
+      combinations[row] = static_cast<std::uint16_t>(static_cast<std::uint16_t>(combinations[row]) * choices + codes[row]);
   }
-  const auto look_up = [&, known = id_of_codes_.data()] {
+  std::uint32_t* const known = id_of_codes_.data();
 #pragma GCC unroll 4
-    for (std::int64_t row = 0; row < rows; ++row) ids[row] = known[combinations[row]];
-  };
-  look_up();
+  for (std::int64_t row = 0; row < rows; ++row) ids[row] = known[combinations[row]];
   if (simd::Max(ids, rows) != kNoId) return absl::OkStatus();
 
-  PodVector<std::int32_t> unseen(pool_);
+  PodVector<std::int32_t> missed(pool_, rows + 1);
+  std::int64_t misses = 0;
   for (std::int32_t row = 0; row < rows; ++row) {
-    if (id_of_codes_[combinations[row]] != kNoId) continue;
-    id_of_codes_[combinations[row]] = 0;
-    unseen.push_back(row);
+    missed[misses] = row;
+    misses += static_cast<int>(ids[row] == kNoId);
   }
-  TANDEM_ASSIGN_OR_RETURN(const Batch examples,
-                          Take(Batch{{keys.begin(), keys.end()}, rows}, unseen, pool_));
-  TANDEM_RETURN_IF_ERROR(AssignByValues(examples.columns, examples.rows, ids));
-  for (std::int64_t i = 0; i < unseen.size(); ++i) id_of_codes_[combinations[unseen[i]]] = ids[i];
-  look_up();
+  missed.resize(misses);
+  PodVector<std::int32_t> firsts(pool_);  // The first row with each new combination.
+  for (const std::int32_t row : missed) {
+    if (std::exchange(known[combinations[row]], 0) == kNoId) firsts.push_back(row);
+  }
+  TANDEM_ASSIGN_OR_RETURN(const Batch examples, Take(Batch{{keys.begin(), keys.end()}, rows}, firsts, pool_));
+  PodVector<std::uint32_t> their_ids(pool_, examples.rows);
+  TANDEM_RETURN_IF_ERROR(AssignByValues(examples.columns, examples.rows, their_ids.data()));
+  for (std::int64_t i = 0; i < firsts.size(); ++i) known[combinations[firsts[i]]] = their_ids[i];
+  for (const std::int32_t row : missed) ids[row] = known[combinations[row]];
   return absl::OkStatus();
 }
 

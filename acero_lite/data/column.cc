@@ -120,6 +120,16 @@ std::int64_t Column::bytes() const {
   return bytes;
 }
 
+PodVector<std::int32_t> CodesWithNull(const Column& column, Pool* pool) {
+  PodVector<std::int32_t> codes(pool, column.rows());
+  if (const BufferPtr valid = ValidityBitmap(*column.data(), pool)) {
+    simd::ReplaceNulls(column.codes(), valid->data(), column.rows(), static_cast<std::int32_t>(column.dictionary()->size()), codes.data());
+  } else {
+    std::copy_n(column.codes(), column.rows(), codes.data());
+  }
+  return codes;
+}
+
 Column WithoutValidity(const Column& column) {
   ArrayPtr data = column.data()->Copy();
   data->buffers[0] = nullptr;

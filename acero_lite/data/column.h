@@ -199,6 +199,9 @@ class Column {
   ArrayPtr original_;
 };
 
+// A coded column's codes, with one past the dictionary's last for each null.
+PodVector<std::int32_t> CodesWithNull(const Column& column, Pool* pool);
+
 // The same rows, with whatever lies under the nulls in their place.
 Column WithoutValidity(const Column& column);
 

@@ -13,6 +13,7 @@
 #include "arrow/util/byte_size.h"
 
 #include "tandem/acero_lite/data/gather.h"
+#include "arrow/compute/api_vector.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -26,10 +27,10 @@ ArrayPtr Retyped(const arrow::ArrayData& array, TypePtr type, ArrayPtr dictionar
   return copy;
 }
 
-StatusOr<ArrayPtr> CallKernel(const char* name, const ArrayPtr& array, Pool* pool) {
+StatusOr<ArrayPtr> CallKernel(const char* name, const ArrayPtr& array, Pool* pool, const arrow::compute::FunctionOptions* options = nullptr) {
   arrow::compute::ExecContext context(pool);
   TANDEM_ASSIGN_OR_RETURN(const arrow::Datum result,
-                          arrow::compute::CallFunction(name, {array}, &context));
+                          arrow::compute::CallFunction(name, {array}, options, &context));
   return result.array();
 }
 
@@ -143,6 +144,12 @@ StatusOr<ArrayPtr> ExportColumn(const Column& column, const TypePtr& type, Pool*
     const TypePtr& storage_type = static_cast<const arrow::ExtensionType&>(*type).storage_type();
     TANDEM_ASSIGN_OR_RETURN(const ArrayPtr storage, ExportColumn(column, storage_type, pool));
     return Retyped(*storage, type, storage->dictionary);
+  }
+  if (type->id() == Type::RUN_END_ENCODED) {
+    const auto& declared = static_cast<const arrow::RunEndEncodedType&>(*type);
+    TANDEM_ASSIGN_OR_RETURN(const ArrayPtr values, ExportColumn(column, declared.value_type(), pool));
+    const arrow::compute::RunEndEncodeOptions options(declared.run_end_type());
+    return CallKernel("run_end_encode", values, pool, &options);
   }
   TANDEM_ASSIGN_OR_RETURN(const ArrayPtr plain, Flatten(column, pool));
   return CastArray(plain, type, pool);

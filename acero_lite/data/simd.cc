@@ -79,6 +79,24 @@ std::int64_t SelectByVerdict(const std::int32_t* codes, std::int64_t count,
   return selected;
 }
 
+// A mask of the lanes whose bit of `bits` is set.
+template <class Lanes>
+auto MaskOfBits(Lanes lanes, std::uint64_t bits) {
+  const auto own_bit = hn::Shl(hn::Set(lanes, 1), hn::Iota(lanes, 0));
+  return hn::TestBit(hn::Set(lanes, static_cast<std::int32_t>(bits & 0xFF)), own_bit);
+}
+
+void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int64_t count, std::int32_t null_code, std::int32_t* out) {
+  const hn::CappedTag<std::int32_t, 8> lanes;
+  const auto step = static_cast<std::int64_t>(hn::Lanes(lanes));
+  std::int64_t row = 0;
+  for (; row + step <= count; row += step) {
+    const auto present = MaskOfBits(lanes, valid[row / 8] >> (row % 8));
+    hn::StoreU(hn::IfThenElse(present, hn::LoadU(lanes, codes + row), hn::Set(lanes, null_code)), lanes, out + row);
+  }
+  for (; row < count; ++row) out[row] = (valid[row / 8] >> (row % 8) & 1) != 0 ? codes[row] : null_code;
+}
+
 void FindBytes(const char* text, std::int64_t blocks, char wanted, std::uint64_t* bits) {
   const hn::CappedTag<std::uint8_t, 64> lanes;
   const auto needle = hn::Set(lanes, static_cast<std::uint8_t>(wanted));
@@ -97,6 +115,12 @@ std::int64_t ListBits(const std::uint64_t* bits, std::int64_t words, std::int32_
   for (std::int32_t index = 0; index < words; ++index) {
     std::uint64_t word = bits[index];
     std::int32_t* const end = out + std::popcount(word);
+    if (constexpr int kManyBits = 24; end - out > kManyBits) {
+      const hn::CappedTag<std::int32_t, 8> lanes;
+      const auto step = static_cast<std::int32_t>(hn::Lanes(lanes));
+      for (std::int32_t bit = 0; bit < 64; bit += step)
+        out += hn::CompressStore(hn::Iota(lanes, 64 * index + bit), MaskOfBits(lanes, word >> bit), lanes, out);
+    }
     // Writing a fixed number at a time, whether or not they are set, avoids a branch per bit.
     for (; out < end; out += 6) {
 #pragma GCC unroll 6
@@ -134,6 +158,7 @@ namespace tandem::acero_lite::simd {
 HWY_EXPORT(UnpackBits);
 HWY_EXPORT(Max);
 HWY_EXPORT(SelectByVerdict);
+HWY_EXPORT(ReplaceNulls);
 HWY_EXPORT(FindBytes);
 HWY_EXPORT(ListBits);
 HWY_EXPORT(CountBits);
@@ -150,6 +175,10 @@ std::uint32_t Max(const std::uint32_t* values, std::int64_t count) {
 std::int64_t SelectByVerdict(const std::int32_t* codes, std::int64_t count,
                              const std::int32_t* verdicts, std::int32_t* rows) {
   return HWY_DYNAMIC_DISPATCH(SelectByVerdict)(codes, count, verdicts, rows);
+}
+
+void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int64_t count, std::int32_t null_code, std::int32_t* out) {
+  HWY_DYNAMIC_DISPATCH(ReplaceNulls)(codes, valid, count, null_code, out);
 }
 
 void FindBytes(const char* text, std::int64_t blocks, char wanted, std::uint64_t* bits) {

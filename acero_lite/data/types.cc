@@ -9,6 +9,30 @@ namespace tandem::acero_lite {
 
 using arrow::Type;
 
+namespace {
+
+// Arrow's kernels cannot copy rows of views, so they are replaced at any depth.
+TypePtr WithoutViews(const TypePtr& type) {
+  if (arrow::is_binary_view_like(type->id())) return WorkingType(type);
+  arrow::FieldVector fields = type->fields();
+  for (FieldPtr& field : fields) {
+    if (TypePtr own = WithoutViews(field->type()); own != field->type()) field = field->WithType(own);
+  }
+  if (fields == type->fields()) return type;
+  switch (type->id()) {
+    case Type::STRUCT: return arrow::struct_(fields);
+    case Type::LIST: return arrow::list(fields[0]);
+    case Type::LARGE_LIST: return arrow::large_list(fields[0]);
+    case Type::FIXED_SIZE_LIST:
+      return arrow::fixed_size_list(fields[0], static_cast<const arrow::FixedSizeListType&>(*type).list_size());
+    case Type::MAP:
+      return std::make_shared<arrow::MapType>(fields[0], static_cast<const arrow::MapType&>(*type).keys_sorted());
+    default: return type;
+  }
+}
+
+}  // namespace
+
 TypePtr WorkingType(const TypePtr& type) {
   switch (type->id()) {
     case Type::DICTIONARY:
@@ -29,7 +53,7 @@ TypePtr WorkingType(const TypePtr& type) {
     case Type::HALF_FLOAT:
       return arrow::float32();
     default:
-      return type;
+      return type->num_fields() == 0 ? type : WithoutViews(type);
   }
 }
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 
 #include "absl/strings/numbers.h"
 
 #include "tandem/acero_lite/expr/expr.h"
 #include "tandem/acero_lite/expr/operators.h"
 #include "tandem/acero_lite/expr/type_names.h"
+#include "tandem/acero_lite/expr/operands.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -17,22 +17,6 @@ namespace {
 using arrow::Type;
 
 constexpr std::array kSymbols = {"+", "-", "*", "/", "//", "%"};
-
-template <class T>
-struct Operand {
-  T operator[](std::int64_t row) const {
-    T value;
-    std::memcpy(&value, bytes + row * static_cast<std::int64_t>(sizeof(T)), sizeof(T));
-    return value;
-  }
-  const char* bytes;
-};
-
-template <class T>
-struct Repeated {
-  T operator[](std::int64_t /*row*/) const { return value; }
-  T value;
-};
 
 // `Apply(a, b, out)` stores a result, and returns whether there was none to store.
 template <class T, class Apply>
@@ -45,29 +29,8 @@ class BinaryArithmetic final : public BoundExpr {
 
  private:
   StatusOr<Column> Compute(const Rows& rows) const override {
-    const auto repeats = [](const BoundPtr& arg) {
-      return arg->constant() != nullptr && !arg->constant()->is_null();
-    };
-    const bool left_repeats = repeats(args()[0]);
-    const bool right_repeats = repeats(args()[1]) && !left_repeats;
-    TANDEM_ASSIGN_OR_RETURN(const ArrayPtr left, left_repeats ? args()[0]->constant()->value()
-                                                              : args()[0]->EvaluatePlain(rows));
-    TANDEM_ASSIGN_OR_RETURN(const ArrayPtr right, right_repeats ? args()[1]->constant()->value()
-                                                                : args()[1]->EvaluatePlain(rows));
-    const Operand<T> a{left->GetValues<char>(1, left->offset * static_cast<int>(sizeof(T)))};
-    const Operand<T> b{right->GetValues<char>(1, right->offset * static_cast<int>(sizeof(T)))};
-    const Validity a_valid(*left);
-    const Validity b_valid(*right);
-    BufferPtr validity;
-    if (a_valid.all() || b_valid.all()) {
-      validity = ValidityBitmap(a_valid.all() ? *right : *left, rows.pool);
-    } else {
-      validity = MakeBitmap(rows.size(), rows.pool,
-                            [&](std::int64_t i) { return a_valid[i] && b_valid[i]; });
-    }
-    if (left_repeats) return Run(Repeated<T>{a[0]}, b, std::move(validity), rows);
-    if (right_repeats) return Run(a, Repeated<T>{b[0]}, std::move(validity), rows);
-    return Run(a, b, std::move(validity), rows);
+    TANDEM_ASSIGN_OR_RETURN(const Operands operands, Operands::Evaluate(*this, rows));
+    return operands.Visit<T>([&](auto a, auto b) { return Run(a, b, operands.ResultValidity(rows), rows); });
   }
 
   template <class A, class B>
@@ -147,13 +110,6 @@ struct Builder {
   Args args;
   Arithmetic op;
 };
-
-Status CastAll(Args& args, const TypePtr& type) {
-  for (BoundPtr& arg : args) {
-    TANDEM_ASSIGN_OR_RETURN(arg, MakeCast(arg, type));
-  }
-  return absl::OkStatus();
-}
 
 StatusOr<BoundPtr> OfDoubles(Arithmetic op, Args args, bool exact_operands) {
   TANDEM_RETURN_IF_ERROR(CastAll(args, arrow::float64()));

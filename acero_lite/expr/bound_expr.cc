@@ -83,11 +83,7 @@ StatusOr<Column> BoundExpr::Evaluate(const Rows& rows) const {
       [&] { return EvaluateOnDictionary(dictionary, !valid.all(), rows.pool); });
   if (results.dictionary != nullptr) return Column(input.data(), results.dictionary);
   if (results.values == nullptr) return Compute(rows);
-  PodVector<std::int32_t> codes(rows.pool, rows.size());
-  const auto null_code = static_cast<std::int32_t>(dictionary.size());
-  const std::int32_t* own_codes = input.codes();
-  for (std::int64_t i = 0; i < rows.size(); ++i) codes[i] = valid[i] ? own_codes[i] : null_code;
-  return Take(results.values, codes, rows.pool);
+  return Take(results.values, CodesWithNull(input, rows.pool), rows.pool);
 }
 
 StatusOr<ArrayPtr> BoundExpr::EvaluatePlain(const Rows& rows) const {

@@ -24,6 +24,9 @@ namespace {
 namespace cp = arrow::compute;
 using arrow::Type;
 
+// Beyond these, scaling a double in order to round it would itself lose digits.
+constexpr int kMostRoundedDigits = 9;
+
 Status DoesNotFit(const ArrayPtr& values, std::int64_t row, const arrow::DataType& type) {
   TANDEM_ASSIGN_OR_RETURN(const ScalarPtr value, arrow::MakeArray(values)->GetScalar(row));
   return absl::OutOfRangeError(
@@ -175,6 +178,10 @@ StatusOr<BoundPtr> CastNumber(BoundPtr value, const TypePtr& type) {
   if (from->id() == Type::DOUBLE && arrow::is_integer(type->id())) {
     return MakeCast(Apply(DoubleToInteger, value, whole), type);
   }
+  if (from->id() == Type::DOUBLE && IsDecimal(*type) && ScaleOf(*type) <= kMostRoundedDigits) {
+    // Arrow's cast would take a half to the even side, unlike `round`.
+    TANDEM_ASSIGN_OR_RETURN(value, MakeFunctionCall("round", {value, MakeInteger(ScaleOf(*type))}));
+  }
   if (IsDecimal(*from)) {
     if (type->id() == Type::DOUBLE) return Apply(DecimalToDouble, value, type);
     if (type->id() == Type::FLOAT) return CastBy(arrow::float64(), value, type);
@@ -207,6 +214,11 @@ StatusOr<BoundPtr> CastTextToZoned(const BoundPtr& text, const TypePtr& type) {
 
 StatusOr<BoundPtr> CastText(BoundPtr text, const TypePtr& type) {
   TANDEM_ASSIGN_OR_RETURN(text, MakeKernelCall("ascii_trim_whitespace", {text}, nullptr, {}));
+  if (arrow::is_time(type->id())) {  // Arrow reads a time of day only as part of a timestamp.
+    TANDEM_ASSIGN_OR_RETURN(const BoundPtr day, MakeConstant(std::make_shared<arrow::StringScalar>("1970-01-01 ")));
+    TANDEM_ASSIGN_OR_RETURN(text, MakeFunctionCall("||", {day, text}));
+    return CastBy(arrow::timestamp(arrow::TimeUnit::NANO), text, type);
+  }
   if (!ZoneOf(*type).empty()) return CastTextToZoned(text, type);
   if (IsDecimal(*type)) return Apply(ParseDecimal, text, type);
   if (type->id() == Type::FLOAT) return CastBy(arrow::float64(), text, type);
@@ -242,25 +254,28 @@ StatusOr<BoundPtr> MakeCast(BoundPtr value, const TypePtr& type) {
   if (from->Equals(*type)) return value;
   if (from->id() == Type::NA) return MakeNull(type);
   if (IsNumber(*from) && IsNumber(*type)) return CastNumber(std::move(value), type);
-  if (!cp::CanCast(*from, *type))
+  if (!cp::CanCast(*from, *type) && !(from->id() == Type::STRING && arrow::is_time(type->id())))
     return UsageError("cannot cast ", TypeName(*from), " to ", TypeName(*type));
   if (from->id() == Type::STRING && !IsBytes(*type)) return CastText(std::move(value), type);
   if (IsPointInTime(*from) && type->id() == Type::TIMESTAMP &&
       ZoneOf(*from).empty() != ZoneOf(*type).empty()) {
     if (from->id() != Type::TIMESTAMP) {
       // A day starts at its first moment, even where clocks skip midnight or show it twice.
-      using Options = cp::AssumeTimezoneOptions;
       TANDEM_ASSIGN_OR_RETURN(value, MakeCast(value, arrow::timestamp(arrow::TimeUnit::MICRO)));
-      TANDEM_ASSIGN_OR_RETURN(value, MakeKernelCall("assume_timezone", {value},
-                                                    std::make_shared<Options>(
-                                                        ZoneOf(*type), Options::AMBIGUOUS_EARLIEST,
-                                                        Options::NONEXISTENT_LATEST)));
+      TANDEM_ASSIGN_OR_RETURN(value, MakeZonedTime(value, ZoneOf(*type), ClockChange::kFirstMoment));
       return MakeCast(std::move(value), type);
     }
     TANDEM_ASSIGN_OR_RETURN(
         value, ZoneOf(*type).empty() ? MakeLocalTime(value) : MakeZonedTime(value, ZoneOf(*type)));
   }
   return Apply(CastWithArrow, std::move(value), type);
+}
+
+Status CastAll(Args& values, const TypePtr& type) {
+  for (BoundPtr& value : values) {
+    TANDEM_ASSIGN_OR_RETURN(value, MakeCast(value, type));
+  }
+  return absl::OkStatus();
 }
 
 StatusOr<BoundPtr> MakeTryCast(BoundPtr value, const TypePtr& type) {

@@ -146,10 +146,7 @@ Status Unify(Args& values) {
     return value->constant() == nullptr || ConvertExactly(value, of_columns) != nullptr;
   };
   if (of_columns->id() != Type::NA && std::ranges::all_of(values, fits)) target = of_columns;
-  for (BoundPtr& value : values) {
-    TANDEM_ASSIGN_OR_RETURN(value, MakeCast(value, target));
-  }
-  return absl::OkStatus();
+  return CastAll(values, target);
 }
 
 StatusOr<BoundPtr> Settle(BoundPtr value) {

@@ -1,4 +1,4 @@
-// Predicates that Arrow evaluates, and that can also be judged from a column's bounds.
+// Predicates that can also be judged from a column's bounds.
 
 #include <algorithm>
 #include <array>
@@ -10,6 +10,8 @@
 
 #include "tandem/acero_lite/data/gather.h"
 #include "tandem/acero_lite/expr/operators.h"
+#include "tandem/acero_lite/expr/operands.h"
+#include "tandem/acero_lite/data/simd.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -69,6 +71,54 @@ Comparison Mirrored(Comparison op) {
   return kMirrors[static_cast<int>(op)];
 }
 
+// Calling Arrow's kernel takes longer than comparing a small batch or a dictionary does.
+template <class T, class Test>
+class FlatComparison final : public BoundExpr {
+ public:
+  explicit FlatComparison(Args args) : BoundExpr(arrow::boolean(), std::move(args), {}) {}
+
+ private:
+  StatusOr<Column> Compute(const Rows& rows) const override {
+    TANDEM_ASSIGN_OR_RETURN(const Operands operands, Operands::Evaluate(*this, rows));
+    PodVector<char> verdicts(rows.pool, rows.size());
+    operands.Visit<T>([out = verdicts.data(), count = rows.size()](auto a, auto b) {
+      char* __restrict const verdict = out;
+      for (std::int64_t row = 0, end = count; row < end; ++row) verdict[row] = Test()(a[row], b[row]);
+    });
+    PodVector<std::uint64_t> bits(rows.pool, (rows.size() + 63) / 64);
+    verdicts.resize(64 * bits.size(), 0);
+    simd::FindBytes(verdicts.data(), bits.size(), 1, bits.data());
+    return Column(arrow::ArrayData::Make(type(), rows.size(), {operands.ResultValidity(rows), std::move(bits).Finish()}));
+  }
+};
+
+template <class T>
+BoundPtr CompareAs(Comparison op, Args args) {
+  if (op == Comparison::kGreater || op == Comparison::kGreaterOrEqual) {
+    std::swap(args[0], args[1]);
+    op = Mirrored(op);
+  }
+  switch (op) {
+    case Comparison::kEqual: return Fold(std::make_shared<FlatComparison<T, std::equal_to<>>>(std::move(args)));
+    case Comparison::kNotEqual: return Fold(std::make_shared<FlatComparison<T, std::not_equal_to<>>>(std::move(args)));
+    case Comparison::kLess: return Fold(std::make_shared<FlatComparison<T, std::less<>>>(std::move(args)));
+    default: return Fold(std::make_shared<FlatComparison<T, std::less_equal<>>>(std::move(args)));
+  }
+}
+
+// Both arguments have the same type.
+StatusOr<BoundPtr> Compare(Comparison op, const Args& args) {
+  constexpr std::array kKernels = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"};
+  const arrow::DataType& type = *args[0]->type();
+  if (type.id() == arrow::Type::DOUBLE) return CompareAs<double>(op, args);
+  if (IsDecimal(type)) return CompareAs<Int128>(op, args);
+  if (arrow::is_signed_integer(type.id()) || IsPointInTime(type)) {
+    if (FlatWidth(type) == 4) return CompareAs<std::int32_t>(op, args);
+    if (FlatWidth(type) == 8) return CompareAs<std::int64_t>(op, args);
+  }
+  return MakeKernelCall(kKernels[static_cast<int>(op)], args, nullptr, {});
+}
+
 // One look-up in a hash set, for choices that are all constants and none null.
 StatusOr<BoundPtr> MakeSetLookup(const BoundPtr& value, std::span<const BoundPtr> choices) {
   std::vector<Batch> members;
@@ -95,9 +145,7 @@ StatusOr<BoundPtr> MakeSetLookup(const BoundPtr& value, std::span<const BoundPtr
 }  // namespace
 
 StatusOr<BoundPtr> MakeComparison(Comparison op, BoundPtr left, BoundPtr right) {
-  constexpr std::array kKernels = {"equal",      "not_equal", "less",
-                                   "less_equal", "greater",   "greater_equal"};
-  if (left->constant() != nullptr && right->constant() == nullptr) {
+    if (left->constant() != nullptr && right->constant() == nullptr) {
     std::swap(left, right);
     op = Mirrored(op);
   }
@@ -109,7 +157,7 @@ StatusOr<BoundPtr> MakeComparison(Comparison op, BoundPtr left, BoundPtr right) 
       TANDEM_ASSIGN_OR_RETURN(arg, MakeCast(arg, arrow::uint8()));
     }
   }
-  StatusOr<BoundPtr> compared = MakeKernelCall(kKernels[static_cast<int>(op)], args, nullptr, {});
+  StatusOr<BoundPtr> compared = Compare(op, args);
   if (args[1]->constant() == nullptr) return compared;
   return Judged(std::move(compared), *args[0],
                 std::bind_front(JudgeComparison, op, OrdinalOf(*args[1]->constant()->value(), 0)));

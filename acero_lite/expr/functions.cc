@@ -31,13 +31,6 @@ struct Function {
   std::function<Bound(Args)> make;
 };
 
-Status CastEach(Args& args, const TypePtr& type) {
-  for (BoundPtr& arg : args) {
-    TANDEM_ASSIGN_OR_RETURN(arg, MakeCast(arg, type));
-  }
-  return absl::OkStatus();
-}
-
 Bound Text(const std::string& text) {
   return MakeConstant(std::make_shared<arrow::StringScalar>(text));
 }
@@ -60,7 +53,7 @@ Function OnDoubles(const char* name, std::size_t arity) {
               if (!IsNumber(*arg->type()) && arg->constant() == nullptr)
                 return UsageError("it takes numbers, not ", TypeName(*arg->type()));
             }
-            TANDEM_RETURN_IF_ERROR(CastEach(args, arrow::float64()));
+            TANDEM_RETURN_IF_ERROR(CastAll(args, arrow::float64()));
             return MakeKernelCall(name, std::move(args));
           }};
 }
@@ -124,30 +117,35 @@ Function Pad(const char* name) {
           }};
 }
 
-Function Extreme(const char* name) {
-  return {1, kAny, [=](Args args) -> Bound {
-            TANDEM_RETURN_IF_ERROR(Unify(args));
-            Args branches;
-            // Arrow passes over NaN, which here comes after every number.
-            for (const BoundPtr& arg : args) {
-              if (!IsFloating(*arg->type()) || std::string_view(name) != "max_element_wise") break;
-              TANDEM_ASSIGN_OR_RETURN(branches.emplace_back(),
-                                      MakeKernelCall("is_nan", {arg}, nullptr, {}));
-              branches.push_back(arg);
-            }
-            TANDEM_ASSIGN_OR_RETURN(branches.emplace_back(),
-                                    MakeKernelCall(name, std::move(args), nullptr, {}));
-            return branches.size() == 1 ? branches[0] : MakeCase(std::move(branches));
-          }};
+Bound Least(Args args) {
+  TANDEM_RETURN_IF_ERROR(Unify(args));
+  return MakeKernelCall("min_element_wise", std::move(args), nullptr, {});
+}
+
+Bound Greatest(Args args) {
+  TANDEM_RETURN_IF_ERROR(Unify(args));
+  Args branches;
+  // Arrow passes over NaN, which here comes after every number.
+  for (const BoundPtr& arg : IsFloating(*args[0]->type()) ? args : Args()) {
+    TANDEM_ASSIGN_OR_RETURN(branches.emplace_back(), MakeKernelCall("is_nan", {arg}, nullptr, {}));
+    branches.push_back(arg);
+  }
+  TANDEM_ASSIGN_OR_RETURN(branches.emplace_back(), MakeKernelCall("max_element_wise", std::move(args), nullptr, {}));
+  return branches.size() == 1 ? branches[0] : MakeCase(std::move(branches));
 }
 
 Function Concat(cp::JoinOptions::NullHandlingBehavior nulls) {
   return {1, kAny, [=](Args args) -> Bound {
-            TANDEM_RETURN_IF_ERROR(CastEach(args, arrow::utf8()));
+            TANDEM_RETURN_IF_ERROR(CastAll(args, arrow::utf8()));
             TANDEM_ASSIGN_OR_RETURN(args.emplace_back(), Text(""));  // The separator.
             return MakeKernelCall("binary_join_element_wise", std::move(args),
                                   std::make_shared<cp::JoinOptions>(nulls), {});
           }};
+}
+
+// Gives a decimal one more digit, which rounding up may need.
+TypePtr WithCarry(const TypePtr& type) {
+  return IsDecimal(*type) ? arrow::decimal128(std::min(DigitsOf(*type) + 1, kMaxDecimalDigits), ScaleOf(*type)) : type;
 }
 
 // Integers are already whole, and need no trip through a double.
@@ -155,12 +153,8 @@ Function ToWhole(const char* name) {
   return {1, 1, [=](Args args) -> Bound {
             const TypePtr type = args[0]->type();
             if (arrow::is_integer(type->id())) return args[0];
-            if (IsDecimal(*type) && args[0]->constant() == nullptr) {  // Makes room for a carry.
-              TANDEM_RETURN_IF_ERROR(
-                  CastEach(args, arrow::decimal128(std::min(DigitsOf(*type) + 1, kMaxDecimalDigits),
-                                                   ScaleOf(*type))));
-            }
-            return MakeKernelCall(name, std::move(args));
+            if (args[0]->constant() == nullptr) TANDEM_RETURN_IF_ERROR(CastAll(args, WithCarry(type)));
+return MakeKernelCall(name, std::move(args));
           }};
 }
 
@@ -174,6 +168,7 @@ Bound Round(Args args) {
     if (digits >= ScaleOf(*type)) return value;
     return MakeCast(value, arrow::decimal128(DigitsOf(*type), static_cast<int>(digits)));
   }
+  TANDEM_ASSIGN_OR_RETURN(value, MakeCast(value, WithCarry(type)));
   return MakeKernelCall(
       "round", {value},
       std::make_shared<cp::RoundOptions>(digits, cp::RoundMode::HALF_TOWARDS_INFINITY));
@@ -322,8 +317,8 @@ std::map<std::string, Function> MakeFunctions() {
       {"if", {3, 3, MakeCase}},
       {"coalesce", {1, kAny, MakeCoalesce}},
       {"nullif", {2, 2, NullIf}},
-      {"greatest", Extreme("max_element_wise")},
-      {"least", Extreme("min_element_wise")},
+      {"greatest", {1, kAny, Greatest}},
+      {"least", {1, kAny, Least}},
       {"negate", {1, 1, Negate}},
       {"round", {1, 2, Round}},
       {"floor", ToWhole("floor")},
@@ -369,7 +364,7 @@ std::map<std::string, Function> MakeFunctions() {
       {"extract", WithPart(MakeExtract)},
       {"date_trunc", WithPart(MakeDateTrunc)},
       {"at_time_zone", WithText(MakeAtTimeZone)},
-      {"assume_timezone", WithText(MakeZonedTime)},
+      {"assume_timezone", WithText([](BoundPtr value, const std::string& zone) { return MakeZonedTime(std::move(value), zone); })},
       {"strptime", WithText(Strptime)},
       {"strftime", WithText(Strftime)},
   };

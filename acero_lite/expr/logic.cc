@@ -72,18 +72,28 @@ class Chain final : public BoundExpr {
 
  private:
   StatusOr<Column> Compute(const Rows& rows) const override {
-    const char* kernel = kind_ == Kind::kAnd  ? "and_kleene"
-                         : kind_ == Kind::kOr ? "or_kleene"
-                                              : "coalesce";
     TANDEM_ASSIGN_OR_RETURN(ArrayPtr result, args()[0]->EvaluatePlain(rows));
     const auto is_open = [&](std::int64_t row) {
       return kind_ == Kind::kCoalesce ? result->IsNull(row) : !Is(kind_ == Kind::kOr, *result, row);
     };
     for (const BoundPtr& arg : std::span(args()).subspan(1)) {
       TANDEM_ASSIGN_OR_RETURN(const ArrayPtr next, EvaluateWhere(*arg, rows, is_open));
-      TANDEM_ASSIGN_OR_RETURN(result, CallKernel(kernel, {result, next}, rows.pool));
+      TANDEM_ASSIGN_OR_RETURN(result, Combine(result, next, rows.pool));
     }
     return Column(std::move(result));
+  }
+
+  StatusOr<ArrayPtr> Combine(const ArrayPtr& a, const ArrayPtr& b, Pool* pool) const {
+    if (kind_ == Kind::kCoalesce) return CallKernel("coalesce", {a, b}, pool);
+    if (!Validity(*a).all() || !Validity(*b).all() || a->length == 0)
+      return CallKernel(kind_ == Kind::kAnd ? "and_kleene" : "or_kleene", {a, b}, pool);
+    PodVector<std::uint8_t> bits(pool, (a->length + 7) / 8, 0);
+    if (kind_ == Kind::kAnd) {
+      arrow::internal::BitmapAnd(a->buffers[1]->data(), a->offset, b->buffers[1]->data(), b->offset, a->length, 0, bits.data());
+    } else {
+      arrow::internal::BitmapOr(a->buffers[1]->data(), a->offset, b->buffers[1]->data(), b->offset, a->length, 0, bits.data());
+    }
+    return arrow::ArrayData::Make(type(), a->length, {nullptr, std::move(bits).Finish()});
   }
 
   Kind kind_;

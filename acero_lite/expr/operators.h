@@ -29,6 +29,7 @@ StatusOr<BoundPtr> MakeKernelCall(const std::string& name, Args args,
 // cast.cc. Fractions round to the nearest; a value that does not fit is an error, or null if tried.
 StatusOr<BoundPtr> MakeCast(BoundPtr value, const TypePtr& type);
 StatusOr<BoundPtr> MakeTryCast(BoundPtr value, const TypePtr& type);
+Status CastAll(Args& values, const TypePtr& type);
 
 // coercion.cc. The narrowest type that holds values of both, or null.
 TypePtr CommonType(const TypePtr& a, const TypePtr& b);
@@ -83,7 +84,11 @@ StatusOr<BoundPtr> MakeLike(BoundPtr value, const std::string& pattern);
 StatusOr<BoundPtr> MakeTemporalArithmetic(Arithmetic op, BoundPtr left, BoundPtr right);
 // The time that clocks in the timestamp's zone show, or the moment when clocks in `zone` show it.
 StatusOr<BoundPtr> MakeLocalTime(BoundPtr timestamp);
-StatusOr<BoundPtr> MakeZonedTime(BoundPtr timestamp, const std::string& zone);
+enum class ClockChange {
+  kStrict,       // A time that clocks show twice is the later moment. One that they skip is an error.
+  kFirstMoment,  // The first moment at which clocks show that time, or a later one.
+};
+StatusOr<BoundPtr> MakeZonedTime(BoundPtr timestamp, const std::string& zone, ClockChange change = ClockChange::kStrict);
 StatusOr<BoundPtr> MakeAtTimeZone(BoundPtr value, const std::string& zone);
 StatusOr<BoundPtr> MakeExtract(std::string_view part, BoundPtr value);
 StatusOr<BoundPtr> MakeDateTrunc(std::string_view part, BoundPtr value);

@@ -142,11 +142,11 @@ StatusOr<BoundPtr> MakeLocalTime(BoundPtr timestamp) {
   return MakeKernelCall("local_timestamp", {std::move(timestamp)});
 }
 
-StatusOr<BoundPtr> MakeZonedTime(BoundPtr timestamp, const std::string& zone) {
-  // A time that clocks show twice is the later moment. One that they skip has no right answer.
-  return MakeKernelCall("assume_timezone", {std::move(timestamp)},
-                        std::make_shared<cp::AssumeTimezoneOptions>(
-                            zone, cp::AssumeTimezoneOptions::AMBIGUOUS_LATEST));
+StatusOr<BoundPtr> MakeZonedTime(BoundPtr timestamp, const std::string& zone, ClockChange change) {
+  using Options = cp::AssumeTimezoneOptions;
+  const Options options = change == ClockChange::kStrict ? Options(zone, Options::AMBIGUOUS_LATEST)
+                              : Options(zone, Options::AMBIGUOUS_EARLIEST, Options::NONEXISTENT_LATEST);
+  return MakeKernelCall("assume_timezone", {std::move(timestamp)}, std::make_shared<Options>(options));
 }
 
 StatusOr<BoundPtr> MakeAtTimeZone(BoundPtr value, const std::string& zone) {

@@ -193,8 +193,7 @@ class Opener {
       const std::string& key = partitions.schema->field(i)->name();
       if (!partitions.values.columns[i].validity()[file.partition_row] &&
           schema.GetFieldIndex(key) >= 0 &&
-          !absl::StrContains(CanonicalDirectories(file.entry.path),
-                             PartitionDirectory(key, std::nullopt))) {
+          !HasPartitionKey(RelativeTo(dataset_->base, file.entry.path), key)) {
         return DataError("it has a column '", key, "', but is in no ", key,
                          "= directory as the other files are; read it apart, with UNION ALL");
       }
@@ -202,11 +201,11 @@ class Opener {
     return absl::OkStatus();
   }
 
-  Future<> Inspect(DataFile& file, FileSummary& summary) {
+  Future<> Inspect(DataFile& file, InputFilePtr input, FileSummary& summary) {
     file.inspected = true;
     ++context_.stats().files_opened;
     StatusOr<FileSummary> inspected =
-        co_await dataset_->format->Inspect(dataset_->Open(context_, file));
+        co_await dataset_->format->Inspect(std::move(input));
     if (!inspected.ok()) co_return dataset_->Blame(file, inspected.status());
     summary = *std::move(inspected);
     if (const Status keyed = CheckKeys(file, *summary.schema); !keyed.ok())
@@ -218,6 +217,26 @@ class Opener {
     }
     summary.details = nullptr;
     co_return absl::OkStatus();
+  }
+
+  Future<> InspectGroup(std::span<DataFile> files, std::span<FileSummary> summaries) {
+    std::vector<InputFilePtr> inputs;
+    for (const DataFile& file : files) inputs.push_back(dataset_->Open(context_, file));
+    if (inputs.size() > 1) TANDEM_CO_RETURN_IF_ERROR(co_await InputFile::PrefetchTails(context_, inputs));
+    for (std::size_t i = 0; i < files.size(); ++i)
+      TANDEM_CO_RETURN_IF_ERROR(co_await Inspect(files[i], std::move(inputs[i]), summaries[i]));
+    co_return absl::OkStatus();
+  }
+
+  // Waking an I/O thread takes longer than reading a footer from a local disk's cache, so files go
+  // in groups, as long as there are enough to keep every thread busy.
+  std::int64_t GroupSize(std::int64_t files, int width) const {
+    constexpr std::int64_t kLargestGroup = 16;
+    if (dataset_->format_name != Format::kParquet || !dataset_->location.on_local_disk() ||
+        context_.options().read_latency > Duration::zero()) {
+      return 1;
+    }
+    return std::clamp<std::int64_t>(files / width / 4, 1, kLargestGroup);
   }
 
   // In waves, so that only so many schemas are held at a time, and in order, so that errors repeat.
@@ -235,11 +254,12 @@ class Opener {
     if (count == std::ssize(dataset_->files)) dataset_->rows = dataset_->row_groups = 0;
     for (std::int64_t first = 0; first < count; first += kWaveFiles) {
       std::vector<FileSummary> summaries(std::min(kWaveFiles, count - first));
+      const std::int64_t group = GroupSize(std::ssize(summaries), width);
       const auto inspect = [&](std::int64_t i) {
-        return Inspect(dataset_->files[first + i], summaries[i]);
+        const std::int64_t size = std::min(group, std::ssize(summaries) - i * group);
+        return InspectGroup(std::span(dataset_->files).subspan(first + i * group, size), std::span(summaries).subspan(i * group, size));
       };
-      const Status inspected =
-          co_await context_.ForEach("read schema", std::ssize(summaries), width, inspect);
+      const Status inspected = co_await context_.ForEach("read schema", (std::ssize(summaries) + group - 1) / group, width, inspect);
       if (!inspected.ok()) co_return context_.stop_token().status();
       for (std::int64_t i = 0; i < std::ssize(summaries); ++i) {
         TANDEM_CO_RETURN_IF_ERROR(

@@ -49,6 +49,17 @@ std::string Unescape(std::string_view text) {
   return arrow::util::ValidateUTF8(plain) ? plain : std::string(text);
 }
 
+// The keys that a path's directories name, each with its value as it is spelled there.
+std::vector<std::pair<std::string, std::string_view>> KeysIn(std::string_view path) {
+  std::vector<std::pair<std::string, std::string_view>> keys;
+  for (const std::string_view directory : absl::StrSplit(path.substr(0, path.rfind('/') + 1), '/')) {
+    const std::size_t equals = directory.find('=');
+    if (equals != 0 && equals != std::string_view::npos)
+      keys.emplace_back(Unescape(directory.substr(0, equals)), directory.substr(equals + 1));
+  }
+  return keys;
+}
+
 struct Key {
   std::string name;
   std::vector<std::optional<std::string>> values;
@@ -86,12 +97,8 @@ StatusOr<Partitions> ParsePartitions(std::span<const std::string_view> paths,
     if (complete) key_named(field->name());
   }
   for (std::size_t file = 0; file < paths.size(); ++file) {
-    const std::string_view directories = paths[file].substr(0, paths[file].rfind('/') + 1);
-    for (const std::string_view directory : absl::StrSplit(directories, '/')) {
-      const std::size_t equals = directory.find('=');
-      if (equals == 0 || equals == std::string_view::npos) continue;
-      const std::string_view value = directory.substr(equals + 1);
-      Key& key = key_named(Unescape(directory.substr(0, equals)));
+    for (const auto& [name, value] : KeysIn(paths[file])) {
+      Key& key = key_named(name);
       if (value != kNullValue) key.values[file] = Unescape(value);
     }
   }
@@ -115,6 +122,10 @@ StatusOr<Partitions> ParsePartitions(std::span<const std::string_view> paths,
     values.columns.emplace_back(*typed);
   }
   return Partitions{arrow::schema(std::move(fields)), std::move(values)};
+}
+
+bool HasPartitionKey(std::string_view path, std::string_view key) {
+  return std::ranges::any_of(KeysIn(path), [&](const auto& entry) { return entry.first == key; });
 }
 
 std::string PartitionDirectory(std::string_view key, std::optional<std::string_view> value) {

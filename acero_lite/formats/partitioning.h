@@ -22,6 +22,9 @@ struct Partitions {
 StatusOr<Partitions> ParsePartitions(std::span<const std::string_view> paths,
                                      const arrow::Schema& known, bool complete, Pool* pool);
 
+// Whether some directory of the relative `path` gives `key` a value, or null.
+bool HasPartitionKey(std::string_view path, std::string_view key);
+
 // One level of a path. Whatever the text, it is a single visible name that reads back the same.
 std::string PartitionDirectory(std::string_view key, std::optional<std::string_view> value);
 

@@ -19,6 +19,10 @@ constexpr std::int64_t kBlockBytes = kMiB;
 constexpr std::int64_t kSlowBlockBytes = 4 * kMiB;
 constexpr std::size_t kBlocksAhead = 4;
 
+// Enough of a file's end to hold most footers.
+constexpr std::int64_t kTailBytes = 8 * kKiB;
+constexpr std::int64_t kSlowTailBytes = 64 * kKiB;
+
 }  // namespace
 
 class InputFile::BlockStream final : public ByteStream {
@@ -89,6 +93,20 @@ std::unique_ptr<ByteStream> InputFile::Stream(Pass pass) {
   return std::make_unique<BlockStream>(shared_from_this(), roomy ? kBlocksAhead : 1);
 }
 
+ReadRange InputFile::tail() const {
+  const std::int64_t length = std::min(size(), slow_requests_ ? kSlowTailBytes : kTailBytes);
+  return {size() - length, length};
+}
+
+Future<> InputFile::PrefetchTails(QueryContext& context, std::vector<InputFilePtr> files) {
+  return context.RunIo("read", [files = std::move(files)] {
+    for (const InputFilePtr& file : files) {
+      file->prefetched_tail_ = file->ReadRangeNow(file->tail()).value_or(nullptr);
+      file->file_.reset();  // So that descriptors do not pile up.
+    }
+  });
+}
+
 Status InputFile::CheckRange(ReadRange range) const {
   if (is_pipe()) return DataError("this format needs a file that can seek, not a pipe");
   if (range.offset < 0 || range.length < 0 || range.length > size() - range.offset) {
@@ -99,6 +117,7 @@ Status InputFile::CheckRange(ReadRange range) const {
 
 Future<BufferPtr> InputFile::Read(ReadRange range) {
   TANDEM_RETURN_IF_ERROR(CheckRange(range));
+  if (prefetched_tail_ != nullptr && range == tail()) return std::move(prefetched_tail_);
   return RunIoWithRetries(context_, "read",
                           [self = shared_from_this(), range] { return self->ReadRangeNow(range); });
 }

@@ -47,6 +47,13 @@ class InputFile : public std::enable_shared_from_this<InputFile> {
 
   Future<BufferPtr> Read(ReadRange range);
 
+  // The end of the file, as far as it is worth reading in the hope that a footer fits.
+  ReadRange tail() const;
+
+  // Has the tail of each file ready for its next Read, at the cost of one trip to the I/O executor
+  // for all. A failure is left for that Read to meet.
+  static Future<> PrefetchTails(QueryContext& context, std::vector<std::shared_ptr<InputFile>> files);
+
   // Reads from the start, a few blocks ahead. A pipe keeps what a peek has read for the next
   // stream.
   enum class Pass { kPeek, kLast };
@@ -71,6 +78,8 @@ class InputFile : public std::enable_shared_from_this<InputFile> {
 
   std::mutex mutex_;  // Guards file_.
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  BufferPtr prefetched_tail_;
+
   int pipe_ = -1;
   std::vector<BufferPtr> peeked_;
   std::atomic<bool> abandoned_ = false;

@@ -8,6 +8,16 @@ namespace tandem::acero_lite {
 
 using Origin = ScanColumn::Origin;
 
+namespace {
+
+int CountLeaves(const arrow::DataType& type) {
+  int leaves = type.num_fields() == 0 ? 1 : 0;
+  for (const FieldPtr& field : type.fields()) leaves += CountLeaves(*field->type());
+  return leaves;
+}
+
+}  // namespace
+
 ScannedFile::ScannedFile(QueryContext& context, const ScanSpec& spec, const Layout& layout,
                          const DataFile& file)
     : context_(context), spec_(spec), layout_(layout), file_(file), sources_(spec.columns.size()) {}
@@ -65,7 +75,8 @@ Status ScannedFile::SelectColumns() {
     if (column.origin != Origin::kFile || own_index[column.index] < 0) continue;
     const FieldPtr& field = own->field(own_index[column.index]);
     const TypePtr type = WorkingType(field->type());
-    if (WidenedType(type, column.type) == nullptr) {
+    // A cast would quietly drop the fields of a struct that the first file lacks.
+    if (const TypePtr both = WidenedType(column.type, type); both == nullptr || (arrow::is_nested(type->id()) && CountLeaves(*both) > CountLeaves(*column.type))) {
       return DataError("column '", field->name(), "' is ", TypeName(*type), " here but ",
                        TypeName(*column.type), " in the first file");
     }

@@ -8,13 +8,17 @@
 #include "tandem/acero_lite/nodes/breakers.h"
 #include "tandem/acero_lite/nodes/collector.h"
 #include "tandem/acero_lite/nodes/sorted_stream.h"
+#include <cmath>
 
 namespace tandem::acero_lite {
 namespace {
 
 // More ranges at once would make each run's share of one too small to be worth a read.
-constexpr std::int64_t kMaxRanges = 192;
-constexpr std::int64_t kSamplesPerRange = 24;
+constexpr std::int64_t kSmallestShareBytes = 64 * kKiB;
+constexpr std::int64_t kFewestRanges = 16;
+
+constexpr std::int64_t kSampledPiecesPerRange = 6;
+constexpr std::int64_t kSamplesPerPiece = 16;
 
 // A key, and then a place in the input: ranges can then part even rows with one and the same key.
 template <class Key>
@@ -78,6 +82,15 @@ class SortNode final : public ProducerNode {
     co_return co_await Emit(StreamOfRows(gatherer, std::move(rows), context().batch_rows()), unit);
   }
 
+  std::int64_t RangesFor(std::int64_t bytes) const {
+    // Aims below the limit, since a sample cuts unevenly.
+    const std::int64_t needed = 3 * bytes / 2 / context().lane_bytes() + 1;
+    const std::int64_t most = std::max(context().lane_bytes() / 3 / kSmallestShareBytes, kFewestRanges);
+    if (needed <= most) return needed;
+    // It will take another round, which may as well do half the work.
+    return std::min(most, static_cast<std::int64_t>(std::sqrt(needed)) + 1);
+  }
+
   // Appends ranges, in order, that each fit a lane.
   Future<> SplitIntoRanges(Pieces pieces, std::vector<Pieces>& ranges) {
     const std::int64_t bytes = TotalBytes(pieces, Sorter::kExtraRowBytes);
@@ -87,8 +100,7 @@ class SortNode final : public ProducerNode {
       co_return absl::OkStatus();
     }
     for (std::int64_t i = 0; i < std::ssize(pieces); ++i) pieces[i].position = {.unit = i};
-    // Aims below the limit, since a sample cuts unevenly.
-    const std::int64_t count = std::min(kMaxRanges, 2 * bytes / context().lane_bytes() + 1);
+    const std::int64_t count = RangesFor(bytes);
     TANDEM_CO_ASSIGN_OR_RETURN(const std::vector<Place<std::string>> splitters,
                                co_await ChooseSplitters(pieces, count));
     const auto route = [&](const Batch& batch, std::uint32_t* partitions) -> Status {
@@ -117,29 +129,24 @@ class SortNode final : public ProducerNode {
     co_return absl::OkStatus();
   }
 
-  // Samples rows at even steps through the pieces' bytes.
-  Future<std::vector<Place<std::string>>> ChooseSplitters(const Pieces& pieces,
-                                                          std::int64_t ranges) {
-    const std::int64_t stride =
-        std::max<std::int64_t>(TotalBytes(pieces) / (ranges * kSamplesPerRange), 1);
+    // Samples rows at even steps through some pieces, at even steps through all their bytes. A piece
+  // that is met several times gives that many more rows.
+  Future<std::vector<Place<std::string>>> ChooseSplitters(const Pieces& pieces, std::int64_t ranges) {
+    const std::int64_t stride = std::max<std::int64_t>(TotalBytes(pieces) / (ranges * kSampledPiecesPerRange), 1);
     std::vector<Place<std::string>> sample;
     std::int64_t next_byte = stride / 2;
-    for (Pieces& run : SplitIntoRuns(pieces, context().lane_bytes() / 4)) {
-      TANDEM_CO_ASSIGN_OR_RETURN(const std::vector<Batch> batches,
-                                 co_await LoadPieces(context(), run));
-      for (std::size_t i = 0; i < run.size(); next_byte -= run[i++].bytes) {
-        std::vector<std::int32_t> rows;
-        for (; next_byte < run[i].bytes; next_byte += stride)
-          rows.push_back(static_cast<std::int32_t>(next_byte * run[i].rows / run[i].bytes));
-        if (rows.empty()) continue;
-        TANDEM_CO_ASSIGN_OR_RETURN(
-            const Batch chosen,
-            Take(Batch{batches[i].Pick(keys_.columns), batches[i].rows}, rows, pool()));
-        KeyBytes keys(pool());
-        TANDEM_CO_RETURN_IF_ERROR(keys.Encode(chosen.columns, keys_.orders, chosen.rows));
-        for (std::int64_t k = 0; k < chosen.rows; ++k)
-          sample.emplace_back(keys[k], run[i].position.unit, rows[k]);
-      }
+    for (const Piece& piece : pieces) {
+      std::int64_t count = 0;
+      for (; next_byte < piece.bytes; next_byte += stride) count += kSamplesPerPiece;
+      next_byte -= piece.bytes;
+      if (count == 0) continue;
+      std::vector<std::int32_t> rows;
+      for (std::int64_t i = 0; i < count; ++i) rows.push_back(static_cast<std::int32_t>((2 * i + 1) * piece.rows / (2 * count)));
+      TANDEM_CO_ASSIGN_OR_RETURN(const std::vector<Batch> loaded, co_await LoadPieces(context(), Pieces(1, piece)));
+      TANDEM_CO_ASSIGN_OR_RETURN(const Batch chosen, Take(Batch{loaded[0].Pick(keys_.columns), piece.rows}, rows, pool()));
+      KeyBytes keys(pool());
+      TANDEM_CO_RETURN_IF_ERROR(keys.Encode(chosen.columns, keys_.orders, chosen.rows));
+      for (std::int64_t i = 0; i < count; ++i) sample.emplace_back(keys[i], piece.position.unit, rows[i]);
     }
     std::ranges::sort(sample);
     std::vector<Place<std::string>> splitters;

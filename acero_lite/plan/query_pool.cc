@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tandem/core/internal/atomic.h"
+#include "tandem/core/machine.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -133,15 +134,24 @@ class QueryPool final : public Pool {
   Cache& OwnCache() { return caches_[ThreadHint() & (caches_.size() - 1)]; }
 
   arrow::Status AllocateUncached(std::int64_t size, std::int64_t alignment, std::uint8_t** out) {
-    // The allocator keeps freed memory resident for reuse. Now and then, have it give that back.
-    if (size > 0 && allocated_since_release_.fetch_add(size) + size > limit_bytes_ / 2 &&
-        allocated_since_release_.exchange(0) > 0) {
-      source_->ReleaseUnused();
+    if (size > 0 && allocated_since_check_.fetch_add(size) + size > limit_bytes_ / 32 && allocated_since_check_.exchange(0) > 0) {
+      ReleaseIfBloated();
     }
     ARROW_RETURN_NOT_OK(source_->Allocate(size, alignment, out));
     RaiseTo(stats_->peak_bytes, references_ += size + 1);
     return arrow::Status::OK();
   }
+
+  // The allocator keeps freed memory resident for reuse. Taking that away costs page faults, so it
+  // is done only once the process has grown well beyond what the query holds.
+  void ReleaseIfBloated() {
+    const auto excess = [this] { return ResidentBytes() - references_; };
+    const std::int64_t now = excess();
+    if (usual_excess_ == 0) usual_excess_ = now;
+    if (now <= usual_excess_ + std::max(limit_bytes_ / 8, 32 * kMiB)) return;
+    source_->ReleaseUnused();
+    usual_excess_ = excess();
+    }
 
   void FreeUncached(std::uint8_t* memory, std::int64_t size, std::int64_t alignment) {
     source_->Free(memory, size, alignment);
@@ -159,7 +169,8 @@ class QueryPool final : public Pool {
   const std::shared_ptr<QueryStats> stats_;
   // One for the handle, and one per allocation and per byte.
   alignas(internal::kCacheLineBytes) Counter references_ = 1;
-  Counter allocated_since_release_ = 0;
+  Counter allocated_since_check_ = 0;
+  Counter usual_excess_ = 0;
 };
 
 }  // namespace

@@ -163,6 +163,7 @@ class Query {
   using Table = std::pair<nb::object, std::optional<std::int64_t>>;
 
   Query(const std::string& text, const std::map<std::string, Table>& tables,
+        const std::map<std::string, const Query*>& results,
         const std::map<std::string, std::pair<std::string, std::string>>& parameters,
         const std::optional<std::string>& memory_limit, const std::string& spill_dir,
         std::optional<int> batch_size, std::pair<int, int> shard,
@@ -172,6 +173,11 @@ class Query {
     PipelineInputs inputs;
     for (const auto& [name, table] : tables)
       inputs.tables.emplace(name, TableOf(table.first, table.second));
+    for (const auto& [name, result] : results) {
+      if (result->options_.shard.count > 1)
+        throw PipelineError("table '" + name + "' is a shard of a result; give the shard to the outer query");
+      inputs.tables.emplace(name, *result->pipeline_);
+    }
     for (const auto& [name, value] : parameters)
       inputs.parameters.emplace(name, ParameterOf(value.first, value.second));
     if (memory_limit) options_.memory_limit_bytes = Unwrap(ParseByteSize(*memory_limit));
@@ -298,11 +304,11 @@ void Define(nb::module_& module) {
   module.def("set_threads", [](int threads) { Raise(SetCpuThreadPoolCapacity(threads)); });
   nb::class_<ResultReader>(module, "Reader").def("next_batch", NextBatch);
   nb::class_<Query>(module, "Query")
-      .def(nb::init<const std::string&, const std::map<std::string, Query::Table>&,
+      .def(nb::init<const std::string&, const std::map<std::string, Query::Table>&, const std::map<std::string, const Query*>&,
                     const std::map<std::string, std::pair<std::string, std::string>>&,
                     const std::optional<std::string>&, const std::string&, std::optional<int>,
                     std::pair<int, int>, const std::optional<std::string>&>(),
-           "text"_a, "tables"_a, "parameters"_a, "memory_limit"_a.none(), "spill_dir"_a,
+           "text"_a, "tables"_a, "results"_a, "parameters"_a, "memory_limit"_a.none(), "spill_dir"_a,
            "batch_size"_a.none(), "shard"_a, "share"_a.none())
       .def("schema", &Query::Schema)
       .def("open", &Query::Open)

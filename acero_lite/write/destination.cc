@@ -106,10 +106,11 @@ Status ExistingDataset::Check(const WriteTarget& target, const arrow::Schema* ke
                 ", not ", arrow::StructType(keys->fields()).ToString());
 }
 
-bool IsReplaced(WriteMode mode, std::string_view path, std::span<const std::string> written) {
+bool IsReplaced(WriteMode mode, std::string_view path, std::span<const std::string> written, bool supersedes_top) {
   // The summaries that other writers keep would no longer list every file.
   if (mode == WriteMode::kOverwrite || path == "_metadata") return true;
   const std::size_t slash = path.rfind('/');
+  if (supersedes_top && slash == std::string_view::npos && IsData(path)) return true;
   return mode == WriteMode::kOverwritePartitions &&
          std::ranges::binary_search(written, CanonicalDirectories(path.substr(
                                                  0, slash == std::string_view::npos ? 0 : slash)));

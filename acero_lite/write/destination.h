@@ -47,7 +47,8 @@ class Destination {
                                                        std::int64_t number) = 0;
 
   // `keys` are the partition keys. Fails if they are not those of the data that the mode keeps.
-  virtual Status Commit(const arrow::Schema& keys) = 0;
+  // With `supersedes_top`, the old files outside any partition hold only a schema, and go.
+  virtual Status Commit(const arrow::Schema& keys, bool supersedes_top) = 0;
 
   // Removes whatever has not been published. Called last, after success too.
   virtual void CleanUp() = 0;
@@ -78,7 +79,7 @@ struct ExistingDataset {
 };
 
 // Whether the file at `path` gives way to a write that has files in the directories `written`.
-bool IsReplaced(WriteMode mode, std::string_view path, std::span<const std::string> written);
+bool IsReplaced(WriteMode mode, std::string_view path, std::span<const std::string> written, bool supersedes_top);
 
 // A name that no other write will use, and that sorts after those of earlier ones.
 std::string NewWriteToken();

@@ -144,12 +144,12 @@ class LocalDestination final : public Destination {
     });
   }
 
-  Status Commit(const arrow::Schema& keys) override {
+  Status Commit(const arrow::Schema& keys, bool supersedes_top) override {
     return CatchFileErrors([&]() -> Status {
       if (!staging_lock_) return absl::OkStatus();  // There was nothing to add.
       TANDEM_ASSIGN_OR_RETURN(const Descriptor turn, Descriptor::Lock(path_.parent_path()));
       TANDEM_ASSIGN_OR_RETURN(const ExistingDataset old, Survey(&keys));
-      if (is_directory()) TANDEM_RETURN_IF_ERROR(CompleteDirectory(old, keys));
+      if (is_directory()) TANDEM_RETURN_IF_ERROR(CompleteDirectory(old, keys, supersedes_top));
       if (fs::exists(path_)) fs::permissions(staged_, fs::status(path_).permissions());
       TANDEM_RETURN_IF_ERROR(target_.stop.status());
       // A plain rename replaces a file or an empty directory, and works on every filesystem.
@@ -217,10 +217,10 @@ class LocalDestination final : public Destination {
     return old;
   }
 
-  Status CompleteDirectory(const ExistingDataset& old, const arrow::Schema& keys) const {
+  Status CompleteDirectory(const ExistingDataset& old, const arrow::Schema& keys, bool supersedes_top) const {
     const std::vector<std::string> written(written_.begin(), written_.end());
     for (const std::string& file : old.files) {
-      if (IsReplaced(target_.mode, file, written)) continue;
+      if (IsReplaced(target_.mode, file, written, supersedes_top)) continue;
       fs::create_directories((staged_ / file).parent_path());
       fs::create_hard_link(path_ / file, staged_ / file);
     }

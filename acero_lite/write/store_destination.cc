@@ -64,7 +64,7 @@ class StoreDestination final : public Destination {
     return std::make_unique<File>(*this, streams_.emplace_back(std::move(stream)));
   }
 
-  Status Commit(const arrow::Schema& keys) override {
+  Status Commit(const arrow::Schema& keys, bool supersedes_top) override {
     if (created_.empty()) return absl::OkStatus();
     TANDEM_ASSIGN_OR_RETURN(const ExistingDataset old, Survey(&keys));
     TANDEM_RETURN_IF_ERROR(target_.stop.status());
@@ -72,7 +72,7 @@ class StoreDestination final : public Destination {
     const std::vector<std::string> written(written_.begin(), written_.end());
     json plan = {{"remove", json::array()}};
     for (const std::string& file : old.files) {
-      if (IsReplaced(target_.mode, file, written)) plan["remove"].push_back(file);
+      if (IsReplaced(target_.mode, file, written, supersedes_top)) plan["remove"].push_back(file);
     }
     if (keys.num_fields() > 0 && (target_.mode == WriteMode::kOverwrite || !old.has_data()))
       plan["manifest"] = FormatManifest(keys);

@@ -126,7 +126,10 @@ Future<std::shared_ptr<WriteJob>> WriteJob::Open(QueryContext& context, WriteOpt
                     .filesystem = job->options.filesystem};
   const StatusOr<std::shared_ptr<Dataset>> old =
       co_await OpenDataset(*probe, std::move(source), {});
-  if (old.ok()) job->kept_schema = (*old)->file_schema;
+  if (old.ok()) {
+ job->kept_schema = (*old)->file_schema;
+ job->kept_is_empty = (*old)->rows == 0;
+}
   TANDEM_CO_RETURN_IF_ERROR(co_await probe->Close());
   co_return job;
 }
@@ -181,7 +184,9 @@ Status WriteJob::Prepare(const SchemaPtr& declared, Pool* pool) {
 Future<> WriteJob::Finish(QueryContext& context, Status outcome) {
   // Not skipped by a stop, which is when cleaning up matters most.
   const auto finish = [this, outcome = std::move(outcome)] {
-    const Status committed = outcome.ok() ? destination->Commit(*keys) : outcome;
+    // Other readers refuse partitions beside the file that stood for the dataset while it was empty.
+    const bool supersedes_top = kept_is_empty && !key_columns.empty() && rows > 0;
+    const Status committed = outcome.ok() ? destination->Commit(*keys, supersedes_top) : outcome;
     destination->CleanUp();
     return committed;
   };

@@ -26,6 +26,7 @@ struct WriteJob {
   WriteTarget target;
   std::unique_ptr<Destination> destination;
   SchemaPtr kept_schema;  // Of the old data that the mode keeps, if there is any.
+  bool kept_is_empty = false;
 
   // Set by Prepare.
   std::vector<int> key_columns;

@@ -1,8 +1,6 @@
 // How plans start, pause, stop and fail, with sources in memory.
 
 #include <atomic>
-#include <numeric>
-#include <random>
 
 #include "tests/acero_lite/numbers.h"
 
@@ -12,6 +10,12 @@
 #include "tandem/tests/support/every_backend.h"
 #include "tandem/tests/support/gauge.h"
 #include "tandem/tests/support/status_matchers.h"
+#include "tests/acero_lite/stages.h"
+#include <mutex>
+#include <ranges>
+#include "tandem/acero_lite/plan/producer_node.h"
+#include "tandem/core/shared_future.h"
+#include "tests/acero_lite/scratch.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -22,34 +26,20 @@ using test::NumberSource;
 using test::Range;
 using ::testing::HasSubstr;
 
-Declaration Stage(int which, const Declaration& input) {
-  switch (which) {
-    case 0:
-      return input.Where(Col("n") >= 0);
-    case 1:
-      return input.OrderBy({Col("n")});
-    case 2:
-      return input.Aggregate({{Count(), "rows"}}, {Col("n")}).Select({Col("n")});
-    case 3:
-      return input.JoinUsing(input, {"n"});
-    case 4:
-      return input.Distinct();
-    case 5:
-      return input.Where(Col("n") % 2 == 0).UnionAll(input.Where(Col("n") % 2 == 1));
-    default:
-      return input.MapBatches([](RecordBatchPtr batch) { return batch; });
-  }
-}
-// Each of them leaves a set of distinct numbers as it was.
-constexpr int kStageKinds = 7;
+using test::kStageKinds;
+using test::Stage;
 
 TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, MistakesAreRefusedBeforeAnyRowIsRead, 1) {
   NumberSource source(10);
-  EXPECT_THAT(
-      runtime.Wait(ToTable(runtime, source.Declare().Where(Col("m") > 0))).status().message(),
-      HasSubstr("'m'"));
-  EXPECT_EQ(runtime.Wait(ToTable(runtime, source.Declare().Where(Col("n")))).status().code(),
-            absl::StatusCode::kInvalidArgument);
+  const Declaration numbers = source.Declare();
+  const Declaration texts = numbers.Select({{Cast(Col("n"), arrow::utf8()), "n"}});
+  for (const auto& [plan, stage] : {std::pair(numbers.Where(Col("m") > 0), "WHERE: unknown column 'm'"),
+                                    {numbers.Where(Col("n")), "WHERE: "},
+                                    {numbers.JoinUsing(texts, {"n"}), "JOIN: "},
+                                    {numbers.UnionAll(texts), "UNION ALL: "}}) {
+    EXPECT_THAT(runtime.Wait(ToTable(runtime, plan)),
+                testing::AllOf(test::HasCode(absl::StatusCode::kInvalidArgument), test::FailsWith(stage)));
+  }
   EXPECT_EQ(source.pulls(), 0);
 }
 
@@ -63,31 +53,175 @@ class Identity : public MapNode {
   StatusOr<Batch> Map(Batch batch) override { return batch; }
 };
 
-TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, ANodeThatLeadsNowhereIsNamed, 1) {
+template <class Node, class... Args>
+NodeFactory FactoryOf(Args... args) {
+  return [=](ExecPlan& plan, ExecNode* input, const auto&) -> StatusOr<ExecNode*> { return plan.Add<Node>(input, args...); };
+}
+
+TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, AMalformedPlanNamesItsNode, 1) {
   NumberSource source(10);
-  const auto add_two = [](ExecPlan& plan, ExecNode* input, const auto&) -> StatusOr<ExecNode*> {
-    plan.Add<Identity>(plan.Add<Identity>(input, "forked"), "stray");
+  const auto fork = [](ExecPlan& plan, ExecNode* input, const auto&) -> StatusOr<ExecNode*> {
+    plan.Add<Identity>(input, "branch");
     return input;
   };
-  EXPECT_EQ(runtime.Wait(ToTable(runtime, source.Declare().Apply(add_two))).status().code(),
-            absl::StatusCode::kInvalidArgument);
+  const auto add_stray = [](ExecPlan& plan, ExecNode* input, const auto&) -> StatusOr<ExecNode*> {
+    plan.Add<ProducerNode>(NodeTraits{.label = "stray", .schema = input->schema()});
+    return input;
+  };
+  EXPECT_THAT(runtime.Wait(ToTable(runtime, source.Declare().Apply(fork))), test::FailsWith("'pull_source' has more than one consumer"));
+  EXPECT_THAT(runtime.Wait(ToTable(runtime, source.Declare().Apply(add_stray))), test::FailsWith("'stray' has no consumer"));
   EXPECT_EQ(source.pulls(), 0);
 }
 
-TEST_ON_EVERY_BACKEND(Plan, TheNewestOfPauseAndResumeWins) {
-  class LatePause : public Identity {
+TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, ConsumersStartBeforeProducers, 1) {
+  class Announcing : public Identity {
    public:
-    using Identity::Identity;
+    Announcing(ExecPlan& plan, ExecNode* input, const char* label, std::string* log) : Identity(plan, input, label), log_(log) {}
     Status StartProducing() override {
-      input().ResumeProducing(1'000'002);
-      input().PauseProducing(1'000'001);
+      *log_ += label();
       return Identity::StartProducing();
     }
+
+   private:
+    std::string* log_;
   };
-  const auto add = [](ExecPlan& plan, ExecNode* input, const auto&) -> StatusOr<ExecNode*> {
-    return plan.Add<LatePause>(input, "late pause");
-  };
-  EXPECT_EQ(Numbers(runtime, test::NumberTable(40).Apply(add), {.batch_rows = 8}), Range(40));
+  std::string log;
+  Numbers(runtime, test::NumberTable(1).Apply(FactoryOf<Announcing>("a", &log)).Apply(FactoryOf<Announcing>("b", &log)));
+  EXPECT_EQ(log, "ba");
+}
+
+// Holds its batches back until it has announced their number, and then sends them in reverse,
+// whether or not it has been stopped.
+class Straggler : public ConsumerNode {
+ public:
+  Straggler(ExecPlan& plan, ExecNode* input)
+      : ConsumerNode(plan, {.label = "straggler", .inputs = {{input}}, .schema = input->schema(), .ordered = true}) {}
+
+ private:
+  Future<> Consume(int /*input*/, Batch batch) override {
+    const std::scoped_lock lock(mutex_);
+    batches_.push_back(std::move(batch));
+    return MakeReadyFuture();
+  }
+
+  Future<> Finish(int /*input*/) override {
+    Status status = PushFinished(std::ssize(batches_));
+    for (Batch& batch : batches_ | std::views::reverse) status.Update(Push(std::move(batch)));
+    return status;
+  }
+
+  std::mutex mutex_;
+  std::vector<Batch> batches_;
+};
+
+TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, BatchesMayComeAfterTheirCountOutOfOrderAndAfterAStop, 50) {
+  const Declaration late = test::NumberTable(40).Apply(FactoryOf<Straggler>());
+  for (int which = 0; which < kStageKinds; ++which)
+    EXPECT_THAT(Numbers(runtime, Stage(which, late), {.batch_rows = 8}), testing::UnorderedElementsAreArray(Range(40)));
+  EXPECT_EQ(Numbers(runtime, late.Limit(3), {.batch_rows = 8}), Range(3));
+  EXPECT_THAT(Numbers(runtime, late.Aggregate({Count()}).Limit(0), {.batch_rows = 8}), testing::IsEmpty());
+  const Declaration shuffled = late.Apply(FactoryOf<Straggler>());
+  EXPECT_EQ(Numbers(runtime, shuffled.Limit(3), {.batch_rows = 8}), Range(3));
+}
+
+// Sends its input a pause and a resume, the newer one first.
+class Contrary : public Identity {
+ public:
+  Contrary(ExecPlan& plan, ExecNode* input, bool pause_is_newer) : Identity(plan, input, "contrary"), pause_is_newer_(pause_is_newer) {}
+
+  Status StartProducing() override {
+    pause_is_newer_ ? input().PauseProducing(1'000'002) : input().ResumeProducing(1'000'002);
+    pause_is_newer_ ? input().ResumeProducing(1'000'001) : input().PauseProducing(1'000'001);
+    return Identity::StartProducing();
+  }
+
+ private:
+  bool pause_is_newer_;
+};
+
+TEST_ON_EVERY_BACKEND(Plan, ANewerResumeWins) {
+  EXPECT_EQ(Numbers(runtime, test::NumberTable(40).Apply(FactoryOf<Contrary>(false)), {.batch_rows = 8}), Range(40));
+}
+
+// Under `sim`, time passes only when nothing else can run.
+void RunUntilIdle(Runtime& sim) { ASSERT_OK(sim.Wait(sim.cpu().After(1h))); }
+
+TEST(Plan, ANewerPauseWinsAndACancelStillCompletes) {
+  const std::unique_ptr<Runtime> sim = MakeSimRuntime(0);
+  NumberSource source(10);
+  const StopSource stop;
+  Future<TablePtr> table = ToTable(*sim, source.Declare().Apply(FactoryOf<Contrary>(true)), {.stop = stop.token()});
+  RunUntilIdle(*sim);
+  EXPECT_EQ(source.pulls(), 0);
+  stop.RequestStop();
+  EXPECT_THAT(sim->Wait(std::move(table)), test::HasCode(absl::StatusCode::kCancelled));
+}
+
+TEST(Plan, EveryNodeHonoursAPause) {
+  constexpr std::int64_t kRows = 40'000;
+  const Declaration numbers = test::NumberTable(kRows);
+  std::vector<Declaration> plans = {numbers.Limit(kRows), numbers.Apply(FactoryOf<Contrary>(false)),
+                                    numbers.Tee({.uri = test::ScratchPath("paused"), .mode = WriteMode::kOverwrite})};
+  for (int which = 0; which < kStageKinds; ++which) plans.push_back(Stage(which, numbers));
+  plans.push_back(numbers.OrderBy({Col("n")}).Limit(kRows));
+  for (const Declaration& plan : plans) {
+    for (const bool spills : {false, true}) {
+      const std::unique_ptr<Runtime> sim = MakeSimRuntime(0);
+      Promise<> released;
+      const SharedFuture<> release = released.GetFuture().Share();
+      std::int64_t rows = 0;
+      const auto stall = [&](const RecordBatchPtr& batch) {
+        rows += batch->num_rows();
+        return release.Then([batch] { return batch; });
+      };
+      Future<TablePtr> table = ToTable(*sim, plan.MapBatchesAsync(stall, nullptr, 1), {.batch_rows = 500, .stress = {.spill = spills}});
+      RunUntilIdle(*sim);
+      EXPECT_THAT(rows, testing::AllOf(testing::Gt(0), testing::Lt(kRows / 4))) << &plan - plans.data();
+      released.MarkFinished();
+      EXPECT_OK(sim->Wait(std::move(table)));
+      EXPECT_EQ(rows, kRows);
+    }
+  }
+}
+
+TEST(Plan, AFailureOrALimitCompletesAPausedPlan) {
+  for (const std::uint64_t seed : test::Seeds(200)) {
+    const std::unique_ptr<Runtime> sim = MakeSimRuntime(seed);
+    const auto slowly = [&](const StatusOr<RecordBatchPtr>& outcome) { return sim->cpu().SpawnAfter(1h, [outcome] { return outcome; }); };
+    const auto fail = [&](const RecordBatchPtr&) { return slowly(absl::DataLossError("late")); };
+    NumberSource endless(NumberSource::kEndless);
+    EXPECT_EQ(Numbers(*sim, endless.Declare().MapBatchesAsync(slowly, nullptr, 1).Limit(3)), Range(3));
+    EXPECT_THAT(sim->Wait(ToTable(*sim, endless.Declare().MapBatchesAsync(fail, nullptr, 1))), test::FailsWith("late"));
+  }
+}
+
+TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, AMapMustKeepToItsSchema, 1) {
+  const auto same = [](RecordBatchPtr batch) { return batch; };
+  const Declaration plan = test::NumberTable(3).MapBatches(same, arrow::schema({{"n", arrow::utf8()}}));
+  EXPECT_THAT(runtime.Wait(ToTable(runtime, plan)), test::FailsWith("but declared"));
+}
+
+TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, TheFluentStagesMeanWhatTheirTextDoes, 1) {
+  const Declaration others = test::NumberTable(4).Rename({{Col("n"), "m"}});
+  const Declaration plan = test::NumberTable(10)
+                               .Extend({{Col("n") % 5, "k"}})
+                               .Join(others, Col("k") == Col("m"), JoinType::kSemi)
+                               .DistinctOn({Col("k")}, {Descending(Col("n"))})
+                               .CrossJoin(others.Limit(1, 3))
+                               .Set({{Col("n") * Col("m"), "n"}})
+                               .Drop({Col("k"), Col("m")})
+                               .OrderBy({Col("n")});
+  EXPECT_THAT(Numbers(runtime, plan), testing::ElementsAre(15, 18, 21, 24));
+}
+
+TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, ClosingAReaderStopsItsPlan, 100) {
+  NumberSource endless(NumberSource::kEndless, /*rows_per_batch=*/4096);
+  const auto reader = ToReader(runtime, endless.Declare(), {.memory_limit_bytes = 64 * kMiB}).value();
+  EXPECT_EQ(test::NumbersIn(**reader->Next()), Range(4096));
+  EXPECT_TRUE(reader->Close().ok());
+  const std::int64_t pulls = endless.pulls();
+  EXPECT_OK(runtime.Shutdown());
+  EXPECT_EQ(endless.pulls(), pulls);
 }
 
 TEST_ON_EVERY_BACKEND(Plan, RowsKeepTheirOrderThroughMapsThatFinishOutOfOrder) {
@@ -99,8 +233,9 @@ TEST_ON_EVERY_BACKEND(Plan, RowsKeepTheirOrderThroughMapsThatFinishOutOfOrder) {
       return batch;
     });
   };
-  EXPECT_EQ(Numbers(runtime, test::NumberTable(64).MapBatchesAsync(delay), {.batch_rows = 4}),
-            Range(64));
+  EXPECT_EQ(Numbers(runtime, test::NumberTable(128).MapBatchesAsync(delay, nullptr, 2), {.batch_rows = 2}),
+            Range(128));
+  EXPECT_LE(pending.peak(), 2 + runtime.cpu().capacity());
   EXPECT_EQ(pending.level(), 0);
 }
 
@@ -110,7 +245,7 @@ TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, EmptyInputIsAggregatedOnce, 200) {
               std::vector<std::int64_t>{0});
 }
 
-TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, ALimitEndsAnEndlessSourceAndNoOther, 500) {
+TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, ALimitEndsAnEndlessSourceAndNoOther, 2000) {
   NumberSource endless(NumberSource::kEndless);
   std::vector<std::int64_t> expected = Range(5);
   std::ranges::copy(Range(300), std::back_inserter(expected));
@@ -181,59 +316,6 @@ TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, RunsOnlyOnItsOwnRuntime, 1) {
   EXPECT_OK(other->Wait(ToTable(*other, checked(*other), {.batch_rows = 8})));
   EXPECT_OK(runtime.Wait(std::move(mine)));
   EXPECT_EQ(strays, 0);
-}
-
-// A random plan, in which a batch may fail or stop the query and any reservation may be refused,
-// gives the right rows or that error, and leaves nothing running.
-void CheckRandomPlan(Runtime& runtime, std::uint64_t seed) {
-  SCOPED_TRACE(testing::Message() << "replay with --test_env=TANDEM_SEED=" << seed);
-  std::mt19937_64 random(seed);
-  enum Fault { kNone, kError, kStop };
-  const auto fault = static_cast<Fault>(random() % 3);
-  const auto rows = static_cast<std::int64_t>(1 + random() % 200);
-  const auto victim = static_cast<std::int64_t>(random() % rows);
-  const StopSource stop;
-  std::atomic<bool> ended = false;
-  const auto inject = [&](RecordBatchPtr batch) -> StatusOr<RecordBatchPtr> {
-    EXPECT_FALSE(ended);
-    if (std::ranges::count(test::NumbersIn(*batch), victim) == 0) return batch;
-    if (fault == kError) return absl::DataLossError("injected");
-    if (fault == kStop) stop.RequestStop();
-    return batch;
-  };
-  Declaration plan = test::NumberTable(rows);
-  const std::uint64_t faulty_stage = random() % 3;
-  for (std::uint64_t stage = 0; stage < 3; ++stage) {
-    plan = Stage(static_cast<int>(random() % kStageKinds), plan);
-    if (stage == faulty_stage) plan = plan.MapBatches(inject);
-  }
-  std::atomic<std::uint64_t> reservations = random();
-  const std::uint64_t refuse_one_in = 1 + random() % 40;
-  const StatusOr<TablePtr> table = runtime.Wait(ToTable(
-      runtime, plan.OrderBy({Col("n")}),
-      {.batch_rows = static_cast<int>(8 + random() % 64),
-       .stop = stop.token(),
-       .stress = {.refuse_reservation = [&] { return ++reservations % refuse_one_in == 0; }}}));
-  ended = true;
-  if (fault == kNone) {
-    ASSERT_OK(table);
-    EXPECT_EQ(test::NumbersIn(**table), Range(rows));
-  } else {
-    EXPECT_EQ(table.status().code(),
-              fault == kError ? absl::StatusCode::kDataLoss : absl::StatusCode::kCancelled)
-        << table.status();
-  }
-}
-
-TEST_ON_EVERY_BACKEND_WITH_SEEDS(Plan, RandomPlansSurviveFaults, 1) {
-  for (const std::uint64_t seed : test::Seeds(20)) CheckRandomPlan(runtime, seed);
-}
-
-TEST(Plan, RandomPlansSurviveFaultsInAnyOrderOfTasks) {
-  for (const std::uint64_t seed : test::Seeds(2000)) {
-    CheckRandomPlan(*MakeSimRuntime(seed), seed);
-    if (HasFailure()) return;
-  }
 }
 
 }  // namespace

@@ -3,15 +3,17 @@
 #include <filesystem>
 #include <latch>
 
-#include "arrow/filesystem/localfs.h"
-#include "arrow/io/interfaces.h"
-#include "arrow/io/slow.h"
+#include "tests/acero_lite/hooked_file_system.h"
 #include "tests/acero_lite/numbers.h"
 
 #include "tandem/backends/backend.h"
 #include "tandem/backends/sim.h"
 #include "tandem/tests/support/every_backend.h"
 #include "tandem/tests/support/status_matchers.h"
+#include "tandem/core/combinators.h"
+#include <map>
+#include "absl/strings/match.h"
+#include <array>
 
 namespace tandem::acero_lite {
 namespace {
@@ -21,66 +23,11 @@ using test::Numbers;
 using test::Range;
 using ::testing::HasSubstr;
 
-constexpr std::int64_t kFiles = 40;
-constexpr std::int64_t kRowsPerFile = 50;
-
-std::string ScratchPath(const std::string& name) {
-  const std::string path = testing::TempDir() + name;
-  std::filesystem::remove_all(path);
-  return path;
-}
-
-const std::string& NumberFiles() {
-  static const std::string kPath = [] {
-    const std::unique_ptr<Runtime> runtime = MakeSimRuntime(0);
-    const WriteOptions files{.uri = ScratchPath("numbers"), .max_rows_per_file = kRowsPerFile};
-    EXPECT_OK(runtime->Wait(Write(*runtime, test::NumberTable(kFiles * kRowsPerFile), files)));
-    return files.uri;
-  }();
-  return kPath;
-}
-
-// The local disk, with a hook that may fail a read or shorten it.
-class HookedFileSystem : public arrow::fs::LocalFileSystem {
- public:
-  using Hook = std::function<arrow::Status(const std::string& path, std::int64_t& bytes)>;
-
-  static Declaration Scan(Hook hook) {
-    const auto filesystem = std::make_shared<HookedFileSystem>();
-    filesystem->hook_ = std::move(hook);
-    return Declaration::Scan({.uri = NumberFiles(), .filesystem = filesystem});
-  }
-
-  using LocalFileSystem::OpenInputFile;
-  arrow::Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenInputFile(
-      const std::string& path) override {
-    ARROW_ASSIGN_OR_RAISE(auto file, LocalFileSystem::OpenInputFile(path));
-    return std::make_shared<File>(std::move(file), std::bind_front(hook_, path));
-  }
-
- private:
-  class File : public arrow::io::SlowRandomAccessFile {
-   public:
-    File(std::shared_ptr<RandomAccessFile> file, std::function<arrow::Status(std::int64_t&)> hook)
-        : SlowRandomAccessFile(std::move(file), 0.0), hook_(std::move(hook)) {}
-
-    using SlowRandomAccessFile::ReadAt;
-    arrow::Result<std::int64_t> ReadAt(std::int64_t offset, std::int64_t bytes, bool allow_short,
-                                       void* out) override {
-      ARROW_RETURN_NOT_OK(hook_(bytes));
-      return stream_->ReadAt(offset, bytes, allow_short, out);
-    }
-    arrow::Result<std::int64_t> ReadAt(std::int64_t offset, std::int64_t bytes,
-                                       void* out) override {
-      return ReadAt(offset, bytes, true, out);
-    }
-
-   private:
-    std::function<arrow::Status(std::int64_t&)> hook_;
-  };
-
-  Hook hook_;
-};
+using test::HookedFileSystem;
+using test::kFiles;
+using test::kRowsPerFile;
+using test::NumberFiles;
+using test::ScratchPath;
 
 TEST_ON_EVERY_BACKEND_WITH_SEEDS(Storage, ReadsNeverRunOnTheCpuExecutorAndRowsKeepTheirOrder, 200) {
   std::atomic<int> reads = 0;
@@ -156,19 +103,88 @@ TEST(Storage, AStalledConsumerStopsTheReading) {
   EXPECT_EQ(rows, 1000 * 4096);
 }
 
-TEST(Storage, ArrowsOwnPoolsStartNoThread) {
-  const auto thread_count = [] {
-    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+TEST_ON_EVERY_BACKEND_WITH_SEEDS(Storage, DecodingRunsOnTheCpuExecutor, 20) {
+  const auto check = [&](RecordBatchPtr batch) {
+    EXPECT_EQ(Executor::Current(), &runtime.cpu());
+    return batch;
   };
-  const auto before = thread_count();
-  const std::unique_ptr<Runtime> runtime = MakeSimRuntime(0);
-  for (const std::string name : {"a.parquet", "a.arrow", "a.csv.gz", "a.jsonl"}) {
+  for (const std::string name : {"d.parquet", "d.arrow", "d.csv.gz", "d.jsonl"}) {
     const std::string path = ScratchPath(name);
-    EXPECT_OK(runtime->Wait(Write(*runtime, test::NumberTable(100), {.uri = path})));
-    EXPECT_EQ(Numbers(*runtime, Declaration::Scan(path), {.stress = {.library_parquet = true}}),
-              Range(100));
+    ASSERT_OK(runtime.Wait(Write(runtime, test::NumberTable(100), {.uri = path})));
+    EXPECT_EQ(Numbers(runtime, Declaration::Scan(path).MapBatches(check)), Range(100));
   }
-  EXPECT_LE(thread_count(), before);
+}
+
+TEST(Storage, TwoPlansReadOnlyOnTheirOwnRuntimes) {
+  const std::array runtimes = {MakeRuntime(kFifoBackend, kFifoBackend).value(), MakeRuntime(kFifoBackend, kFifoBackend).value()};
+  std::vector<Future<TablePtr>> tables;
+  for (const std::unique_ptr<Runtime>& own : runtimes) {
+    tables.push_back(ToTable(*own, HookedFileSystem::Scan([&own](const std::string&, std::int64_t&) {
+      EXPECT_EQ(Executor::Current(), &own->io());
+      return arrow::Status::OK();
+    })));
+  }
+  EXPECT_OK(All(std::move(tables)).Wait());
+}
+
+TEST(Storage, TransientFailuresAreRetriedWithBackoffAndOthersAreNot) {
+  const arrow::Status throttled = arrow::Status::IOError("AWS Error SLOW_DOWN during GetObject");
+  const arrow::Status dropped = ToArrowStatus(absl::UnavailableError("connection reset"));
+  const arrow::Status denied = arrow::Status::IOError("AWS Error ACCESS_DENIED during GetObject");
+  // The times at which one file was asked for its footer, if that fails `failures` times.
+  const auto attempts = [](const arrow::Status& error, std::size_t failures, bool succeeds) {
+    const std::unique_ptr<Runtime> sim = MakeSimRuntime(0);
+    std::vector<TimePoint> times;
+    const Declaration scan = HookedFileSystem::Scan([&](const std::string& path, std::int64_t&) {
+      if (!path.ends_with("part-7.parquet") || times.size() > failures) return arrow::Status::OK();
+      times.push_back(sim->cpu().Now());
+      return times.size() <= failures ? error : arrow::Status::OK();
+    });
+    const StatusOr<TablePtr> table = sim->Wait(ToTable(*sim, scan));
+    EXPECT_EQ(table.ok() && test::NumbersIn(**table) == Range(kFiles * kRowsPerFile), succeeds);
+    EXPECT_EQ(absl::StrContains(table.status().message(), "part-7.parquet"), !succeeds);
+    return times;
+  };
+  for (const arrow::Status& error : {throttled, dropped}) {
+    const std::vector<TimePoint> times = attempts(error, 2, true);
+    ASSERT_EQ(times.size(), 3);
+    EXPECT_GT(times[2] - times[1], times[1] - times[0]);
+    EXPECT_EQ(attempts(error, 99, false).size(), 5);
+  }
+  EXPECT_EQ(attempts(denied, 99, false).size(), 1);
+}
+
+TEST_ON_EVERY_BACKEND_WITH_SEEDS(Storage, AFileThatEndsEarlyOrChangesIsAnError, 5) {
+  const Declaration cut = HookedFileSystem::Scan([](const std::string& path, std::int64_t& bytes) {
+    if (path.ends_with("part-7.parquet")) bytes = 0;
+    return arrow::Status::OK();
+  });
+  EXPECT_THAT(runtime.Wait(ToTable(runtime, cut)), test::FailsWith("truncated"));
+
+  const WriteOptions file{.uri = ScratchPath("changing.parquet"), .mode = WriteMode::kOverwrite};
+  ASSERT_OK(runtime.Wait(Write(runtime, test::NumberTable(5), file)));
+  const auto stream = ResultStream::Open(runtime, Declaration::Scan(file.uri)).value();
+  ASSERT_OK(runtime.Wait(Write(runtime, test::NumberTable(500), file)));
+  EXPECT_THAT(runtime.Wait(stream->Next()), test::FailsWith("changed while"));
+}
+
+TEST(Storage, ASlowFirstFileHoldsTheOthersBack) {
+  const std::unique_ptr<Runtime> sim = MakeSimRuntime(0);
+  std::map<std::string, int> reads;
+  std::int64_t others_started = 0;
+  int refusals = 0;
+  const Declaration scan = HookedFileSystem::Scan([&](const std::string& path, std::int64_t&) {
+    // The first read of each is for its footer. Backing off is how a read takes simulated time.
+    if (++reads[path] == 1 || refusals == 3) return arrow::Status::OK();
+    if (!path.ends_with("part-0.parquet")) return ++others_started, arrow::Status::OK();
+    return ++refusals, ToArrowStatus(absl::UnavailableError("busy"));
+  });
+  const auto stream = ResultStream::Open(*sim, scan, {.stress = {.spill = true}}).value();
+  std::vector<std::int64_t> numbers;
+  while (const RecordBatchPtr batch = sim->Wait(stream->Next()).value()) std::ranges::copy(test::NumbersIn(*batch), std::back_inserter(numbers));
+  EXPECT_EQ(numbers, Range(kFiles * kRowsPerFile));
+  EXPECT_EQ(refusals, 3);
+  EXPECT_LT(others_started, kFiles / 4);
 }
 
 }  // namespace

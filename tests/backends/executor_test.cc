@@ -131,6 +131,18 @@ TEST_ON_EVERY_BACKEND(Executor, TransferBindsTheWholeChain) {
   EXPECT_THAT(runtime.Wait(cpu.Transfer(read()).Share().Then(where)), IsOkWith(&cpu));
 }
 
+TEST_ON_EVERY_BACKEND_WITH_SEEDS(Executor, TransferHoldsWhenCompletionRacesTheAttaching, 1) {
+  std::atomic<int> strays = 0;
+  std::vector<Future<>> reads;
+  for (int i = 0; i < 5000; ++i) {
+    reads.push_back(runtime.cpu().Transfer(runtime.io().Submit([] {})).Then([&] {
+      if (Executor::Current() != &runtime.cpu()) ++strays;
+    }));
+  }
+  ASSERT_OK(runtime.Wait(All(std::move(reads))));
+  EXPECT_EQ(strays, 0);
+}
+
 TEST_ON_EVERY_BACKEND(Executor, BoundContinuationRunsInlineOnItsExecutor) {
   const auto task = [&] { return runtime.cpu().Transfer(MakeReadyFuture()).Then([] {}).ready(); };
   EXPECT_THAT(runtime.Wait(runtime.cpu().Submit(task)), IsOkWith(true));
@@ -160,6 +172,23 @@ TEST_ON_EVERY_BACKEND(Executor, SkipsATaskWhoseTokenHasFired) {
   EXPECT_OK(runtime.cpu().Spawn(unreached, {.stop = source.token()}));
   EXPECT_THAT(runtime.Wait(runtime.cpu().Submit(unreached, {.stop = source.token()})),
               HasCode(StatusCode::kCancelled));
+}
+
+TEST_ON_EVERY_BACKEND_WITH_SEEDS(Executor, SkipsATaskWhoseTokenFiresWhileItIsQueued, 1) {
+  const int blockers = runtime.cpu().capabilities().has_threads ? runtime.cpu().capacity() : 0;
+  std::latch blocked(blockers);
+  std::latch released(1);
+  Future<> running = SubmitMany(runtime.cpu(), blockers, [&](int) {
+    blocked.count_down();
+    released.wait();
+  });
+  blocked.wait();
+  const StopSource source;
+  Future<> queued = runtime.cpu().Submit([] { ADD_FAILURE(); }, {.stop = source.token()});
+  source.RequestStop();
+  released.count_down();
+  EXPECT_THAT(runtime.Wait(std::move(queued)), HasCode(StatusCode::kCancelled));
+  EXPECT_OK(runtime.Wait(std::move(running)));
 }
 
 TEST_ON_EVERY_BACKEND_WITH_SEEDS(Executor, RespawningTaskStarvesNobody, 20) {

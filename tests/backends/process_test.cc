@@ -56,6 +56,19 @@ TEST_ON_EVERY_BACKEND_WITH_SEEDS(Idle, ThreadsGoToSleepAndStillAcceptWork, 1) {
   }
 }
 
+TEST_ON_EVERY_BACKEND_WITH_SEEDS(Idle, SleepingThreadsDoNotPoll, 1) {
+  const auto sleeps = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_nvcsw;
+  };
+  ASSERT_OK(runtime.Wait(runtime.cpu().Transfer(runtime.io().Submit([] {})).Then([] {})));
+  while (OtherThreadsAwake() > 0) std::this_thread::yield();
+  const auto before = sleeps();
+  std::this_thread::sleep_for(50ms);  // The time that is observed, rather than a wait for anything.
+  EXPECT_LT(sleeps() - before, 10);
+}
+
 TEST_ON_EVERY_BACKEND_WITH_SEEDS(Fork, InheritedExecutorReportsAnError, 1) {
   ASSERT_OK(runtime.Wait(runtime.cpu().After(1ms)));
   ExpectPassesInAChild([&] {
@@ -67,14 +80,16 @@ TEST_ON_EVERY_BACKEND_WITH_SEEDS(Fork, InheritedExecutorReportsAnError, 1) {
 }
 
 TEST(Fork, NewPoolsTimersAndDefaultsWorkInTheChild) {
-  auto inherited = MakeStealingExecutor().value();
   ASSERT_OK(DefaultRuntime().Wait(GetCpuThreadPool().After(1ms)));
-  ExpectPassesInAChild([&] {
-    inherited.reset();
-    const auto fresh = MakeStealingExecutor().value();
-    EXPECT_THAT(fresh->SpawnAfter(1ms, [] { return 1; }).Wait(), IsOkWith(1));
-    EXPECT_THAT(DefaultRuntime().Wait(GetIoThreadPool().Submit([] { return 2; })), IsOkWith(2));
-  });
+  for (const Backend* backend : {&kFifoBackend, &kStealingBackend, &kAsioBackend}) {
+    auto inherited = backend->make_executor({}).value();
+    ExpectPassesInAChild([&] {
+      inherited.reset();
+      const auto fresh = backend->make_executor({}).value();
+      EXPECT_THAT(fresh->SpawnAfter(1ms, [] { return 1; }).Wait(), IsOkWith(1));
+      EXPECT_THAT(DefaultRuntime().Wait(GetIoThreadPool().Submit([] { return 2; })), IsOkWith(2));
+    });
+  }
 }
 
 // Asks for stacks too large to map, so that no thread can start.
@@ -91,6 +106,7 @@ TEST(ThreadShortage, GivesAnErrorOrASmallerPool) {
       const auto pool = backend->make_executor({.threads = 8}).value();
       ForbidNewThreads();
       EXPECT_THAT(backend->make_executor({}), FailsWith("cannot start a thread"));
+      EXPECT_THAT(pool->After(1ms).Wait(), FailsWith("cannot start a thread"));
       const auto outlast_the_attempt_to_grow = [&] {
         EXPECT_OK(pool->Spawn([] {}));
         while (pool->capacity() > 1) std::this_thread::yield();

@@ -44,6 +44,19 @@ TEST(Combinators, AllFailsOnlyAfterTheRestHaveSettled) {
   EXPECT_THAT(std::move(all).Wait(), FailsWith("zero"));
 }
 
+TEST(Combinators, AllGivesTheErrorOfItsEarliestInputAndFirstTheOneThatCameFirst) {
+  std::vector<Promise<int>> for_all(2);
+  std::vector<Promise<int>> for_first(2);
+  auto all = All(FuturesOf(for_all));
+  auto first = First(FuturesOf(for_first));
+  for (auto* promises : {&for_all, &for_first}) {
+    (*promises)[1].MarkFinished(absl::NotFoundError("one"));
+    (*promises)[0].MarkFinished(absl::NotFoundError("zero"));
+  }
+  EXPECT_THAT(std::move(all).Wait(), FailsWith("zero"));
+  EXPECT_THAT(std::move(first).Wait(), FailsWith("one"));
+}
+
 TEST(Combinators, FirstTakesTheEarliestOutcome) {
   std::vector<Promise<int>> promises(2);
   auto first = First(FuturesOf(promises));

@@ -225,5 +225,17 @@ TEST(SharedFuture, SharesErrors) {
   EXPECT_THAT(shared.Then([] { return 1; }).Wait(), FailsWith("gone"));
 }
 
+TEST(SharedFuture, CallbacksRunWithNoLockHeld) {
+  Promise<> promise;
+  const SharedFuture<> shared = promise.GetFuture().Share();
+  bool nested_ran = false;
+  shared.AddCallback([&](const absl::Status&) {
+    EXPECT_TRUE(shared.ready());
+    shared.AddCallback([&](const absl::Status&) { nested_ran = true; });
+  });
+  promise.MarkFinished();
+  EXPECT_TRUE(nested_ran);
+}
+
 }  // namespace
 }  // namespace tandem::test

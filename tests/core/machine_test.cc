@@ -34,6 +34,7 @@ TEST(Machine, CoresFollowTheTightestCgroupV2Quota) {
   EXPECT_EQ(CoresUnderV2("max 100000", "max 100000"), all);
   EXPECT_EQ(CoresUnderV2("max 100000", "150000 100000"), std::min(all, 2));
   EXPECT_EQ(CoresUnderV2("50000 100000", "800000 100000"), 1);
+  EXPECT_EQ(CoresUnderV2("max 100000", "50000 100000"), 1);
 }
 
 TEST(Machine, CoresFollowACgroupV1Quota) {

@@ -57,5 +57,14 @@ TEST(StopToken, SignalHandlerCanFireIt) {
   target = nullptr;
 }
 
+TEST(StopToken, WaitingInsideACallbackIsAnError) {
+  const StopSource source;
+  absl::Status waited;
+  const StopCallback callback(source.token(), [&](const absl::Status&) { waited = MakeReadyFuture().Wait(); });
+  source.RequestStop();
+  EXPECT_THAT(waited, FailsWith("cannot wait inside"));
+  EXPECT_OK(MakeReadyFuture().Wait());
+}
+
 }  // namespace
 }  // namespace tandem::test

@@ -88,6 +88,21 @@ TEST_F(SteppedJob, FirstErrorAbortsAndStartedTasksAreAwaited) {
   EXPECT_EQ(aborts_, 1);
 }
 
+TEST_F(SteppedJob, TasksAreDestroyedBeforeCompletionShows) {
+  std::int64_t alive_at_completion = 0;
+  std::move(job_).AddCallback([&](const absl::Status&) { alive_at_completion = alive_.use_count(); });
+  Add(*Throttled::Make(*root_, 1), 'a');
+  first_.MarkFinished();
+  Finish('a');
+  EXPECT_EQ(alive_at_completion, 1);
+}
+
+TEST_F(SteppedJob, AFinishedJobRefusesTasksThroughAThrottleToo) {
+  const auto throttle = Throttled::Make(*root_, 1);
+  EXPECT_THAT(Outcome(), kSucceeded);
+  EXPECT_FALSE(Add(*throttle, 'a'));
+}
+
 TEST_F(SteppedJob, ThrowingTaskAbortsTheJob) {
   root_->AddSimpleTask([] { throw std::runtime_error("thrown"); });
   EXPECT_THAT(Outcome(), ::testing::Optional(FailsWith("thrown")));
@@ -165,6 +180,18 @@ TEST_F(SteppedJob, CloseDiscardsTheQueueWithoutAnError) {
   EXPECT_EQ(started_, "a");
 }
 
+TEST_F(SteppedJob, AMemberThatCloseDiscardsHasNotFailed) {
+  AsyncTaskGroup group(*root_, TaskFor('z'));
+  const auto throttle = Throttled::Make(*group, 1);
+  throttle->Pause();
+  Add(*throttle, 'a');
+  group.Release();
+  throttle->Close();
+  EXPECT_EQ(started_, "z");
+  Finish('z');
+  EXPECT_THAT(Outcome(), kSucceeded);
+}
+
 TEST_F(SteppedJob, GroupFinishesAfterItsHandleAndMembers) {
   AsyncTaskGroup group(*root_, TaskFor('z'));
   Add(*group, 'a');
@@ -202,17 +229,19 @@ TEST_F(SteppedJob, GroupWaitsForTasksQueuedInAThrottleOnEitherSide) {
 }
 
 TEST(Scheduler, MillionInstantTasksDrainOnASmallStack) {
-  RunOnSmallStack([] {
-    int ran = 0;
-    Future<> job = AsyncTaskScheduler::Make([&](AsyncTaskScheduler& scheduler) {
-      const auto throttle = Throttled::Make(scheduler, 1);
-      throttle->Pause();
-      for (int i = 0; i < kMillion; ++i) throttle->AddSimpleTask([&] { ++ran; });
-      throttle->Resume();
+  for (const auto make_queue : {MakeFifoQueue, MakePriorityQueue}) {
+    RunOnSmallStack([&] {
+      int ran = 0;
+      Future<> job = AsyncTaskScheduler::Make([&](AsyncTaskScheduler& scheduler) {
+        const auto throttle = Throttled::Make(scheduler, 1, make_queue());
+        throttle->Pause();
+        for (int i = 0; i < kMillion; ++i) throttle->AddSimpleTask([&] { ++ran; });
+        throttle->Resume();
+      });
+      EXPECT_OK(std::move(job).Wait());
+      EXPECT_EQ(ran, kMillion);
     });
-    EXPECT_OK(std::move(job).Wait());
-    EXPECT_EQ(ran, kMillion);
-  });
+  }
 }
 
 void AddChain(AsyncTaskScheduler& scheduler, int& left) {

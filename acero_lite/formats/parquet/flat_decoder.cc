@@ -24,13 +24,13 @@ bool FlatDecoder::Supports(const parquet::ColumnDescriptor& column, const Column
                            const arrow::DataType& type) {
   constexpr std::uint64_t kKnown = 1 << Encoding::PLAIN | 1 << Encoding::PLAIN_DICTIONARY |
                                    1 << Encoding::RLE_DICTIONARY | 1 << Encoding::RLE | 1 << Encoding::BIT_PACKED;
-  return column.max_repetition_level() == 0 && column.max_definition_level() <= 1 &&
+  return column.max_repetition_level() == 0 && 
          PlainDecoder::Supports(column, type) && chunk.encodings != 0 && (chunk.encodings & ~kKnown) == 0;
 }
 
 FlatDecoder::FlatDecoder(const parquet::ColumnDescriptor& column, TypePtr type, PageReader pages,
                          std::int64_t chunk_rows, Pool* pool)
-    : optional_(column.max_definition_level() == 1),
+    : max_level_(column.max_definition_level()),
       type_(std::move(type)),
       chunk_rows_(chunk_rows),
       pool_(pool),
@@ -66,22 +66,23 @@ Status FlatDecoder::StartDictionary(const Page& page) {
 // Returns the bytes that follow the levels.
 StatusOr<PageBytes> FlatDecoder::StartLevels(const Page& page) {
   TANDEM_ASSIGN_OR_RETURN(PageBytes bytes, pages_.Load(page));
-  if (!optional_) return bytes;
+  if (max_level_ == 0) return bytes;
+  const int width = std::bit_width(max_level_);
   if (page.type == parquet::PageType::DATA_PAGE_V2) {
-    levels_ = RleDecoder(page.stored.subspan(page.repetition_bytes, page.definition_bytes), 1);
+    levels_ = RleDecoder(page.stored.subspan(page.repetition_bytes, page.definition_bytes), width);
   } else {
     const bool has_runs = page.level_encoding == Encoding::RLE;
-    auto length = static_cast<std::uint32_t>((page.values + 7) / 8);
+    auto length = static_cast<std::uint32_t>((page.values * width + 7) / 8);
     if (has_runs) {
       if (bytes.size() < sizeof(length)) return TruncatedPageError();
       std::memcpy(&length, bytes.data(), sizeof(length));
       bytes = bytes.subspan(sizeof(length));
     }
     if (length > bytes.size()) return TruncatedPageError();
-    levels_ = has_runs ? RleDecoder(bytes.first(length), 1) : RleDecoder::OfBareBits(bytes.first(length));
+    levels_ = has_runs ? RleDecoder(bytes.first(length), width) : RleDecoder::OfBareRun(bytes.first(length), width);
     bytes = bytes.subspan(length);
   }
-  page_may_have_nulls_ = !levels_.Repeats(1, page.values);
+  page_may_have_nulls_ = !levels_.Repeats(max_level_, page.values);
   return bytes;
 }
 
@@ -137,8 +138,17 @@ StatusOr<Column> FlatDecoder::ReadRows(std::int64_t count, Selection selection) 
   if (!page_may_have_nulls_) return ReadValues(count, selection, nullptr);
 
   PodVector<std::uint64_t> present(pool_, count / 64 + 1, 0);
-  if (!levels_.ReadBits(present.data(), count)) return TruncatedPageError();
+  if (!TryReadLevels(present.data(), count)) return TruncatedPageError();
   return ReadWithNulls(std::move(present), count, selection);
+}
+
+bool FlatDecoder::TryReadLevels(std::uint64_t* present, std::int64_t count) {
+  if (max_level_ == 1) return levels_.ReadBits(present, count);
+  PodVector<std::uint32_t> levels(pool_, count);
+  if (!levels_.Read(levels.data(), count)) return false;
+  for (std::int64_t row = 0; row < count; ++row)
+    present[row / 64] |= static_cast<std::uint64_t>(levels[row] == max_level_) << (row % 64);
+  return true;
 }
 
 // Nulls are not stored, so a row's value is the one after as many as are present before it.

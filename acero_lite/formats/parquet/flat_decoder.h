@@ -1,4 +1,4 @@
-// Decodes one column chunk of the commonest kind: not nested, and plain or dictionary-encoded.
+// Decodes one column chunk of the commonest kind: not in a list, and plain or dictionary-encoded.
 // Unlike Arrow's reader it keeps codes as codes, copies only the selected rows, and does not even
 // decompress a page that is skipped whole.
 //
@@ -37,11 +37,12 @@ class FlatDecoder {
 
   // These stay within the current page.
   StatusOr<Column> ReadRows(std::int64_t count, Selection selection);
+  bool TryReadLevels(std::uint64_t* present, std::int64_t count);
   StatusOr<Column> ReadWithNulls(PodVector<std::uint64_t> present, std::int64_t count,
                                  Selection selection);
   StatusOr<Column> ReadValues(std::int64_t count, Selection picks, BufferPtr validity);
 
-  const bool optional_;
+  const std::uint32_t max_level_;  // That of a value. Any lower one is a null.
   const TypePtr type_;
   const std::int64_t chunk_rows_;
   Pool* const pool_;

@@ -14,10 +14,6 @@ namespace {
 constexpr std::string_view kParquetMagic = "PAR1";
 constexpr std::int64_t kParquetTrailerBytes = 8;  // The footer's length, then the magic.
 
-// Enough of a file's end to hold most footers.
-constexpr std::int64_t kTailBytes = 8 * kKiB;
-constexpr std::int64_t kSlowTailBytes = 64 * kKiB;
-
 // A layout takes about this many times the size of its outline.
 constexpr std::int64_t kLayoutExpansion = 16;
 
@@ -97,8 +93,7 @@ Future<std::shared_ptr<const ParquetFooter>> ParquetFooter::Read(
     InputFilePtr file, std::shared_ptr<const ParquetLayout> likely) {
   const std::int64_t size = file->size();
   if (size == 0) co_return DataError("not a Parquet file: it is empty");
-  const std::int64_t guess = std::min(size, file->has_slow_requests() ? kSlowTailBytes : kTailBytes);
-  TANDEM_CO_ASSIGN_OR_RETURN(BufferPtr tail, co_await file->Read({size - guess, guess}));
+  TANDEM_CO_ASSIGN_OR_RETURN(BufferPtr tail, co_await file->Read(file->tail()));
   if (std::string_view(*tail).ends_with("PARE"))
     co_return absl::UnimplementedError("the Parquet file is encrypted");
   if (size < kParquetTrailerBytes + std::ssize(kParquetMagic) ||

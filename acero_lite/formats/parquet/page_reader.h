@@ -52,7 +52,7 @@ class PageReader {
   StatusOr<PageBytes> Load(const Page& page);
 
  private:
-  const BufferPtr stored_;
+  BufferPtr stored_;
   std::string_view rest_;
   const std::int64_t codec_number_;
   const bool always_compressed_;  // Early versions of libparquet said otherwise of some pages.

@@ -8,10 +8,10 @@
 
 namespace tandem::acero_lite {
 
-RleDecoder RleDecoder::OfBareBits(std::span<const std::uint8_t> bytes) {
-  RleDecoder decoder(bytes.last(0), 1);
+RleDecoder RleDecoder::OfBareRun(std::span<const std::uint8_t> bytes, int width) {
+  RleDecoder decoder(bytes.last(0), width);
   decoder.packed_ = bytes.data();
-  decoder.left_ = 8 * std::ssize(bytes);
+  decoder.left_ = 8 * std::ssize(bytes) / width;
   return decoder;
 }
 

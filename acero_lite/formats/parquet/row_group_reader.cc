@@ -1,7 +1,7 @@
 #include "tandem/acero_lite/formats/parquet/row_group_reader.h"
 
 #include <algorithm>
-#include <optional>
+#include <iterator>
 
 #include "arrow/record_batch.h"
 #include "parquet/arrow/reader.h"
@@ -10,6 +10,8 @@
 #include "tandem/acero_lite/data/exchange.h"
 #include "tandem/acero_lite/formats/parquet/flat_decoder.h"
 #include "tandem/acero_lite/io/fetched_file.h"
+#include "tandem/acero_lite/data/gather.h"
+#include "tandem/acero_lite/formats/parquet/statistics.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -54,17 +56,20 @@ class RowGroupReader final : public UnitReader {
 
   StatusOr<Column> Fetch(int index, Selection selection) override {
     Decoder& column = columns_[index];
-    if (!column.flat) return library_->Fetch(column.library_index, selection);
-    return CatchParquetErrors([&] { return column.flat->Read(first_, rows_, selection); });
+    if (column.flat.empty()) return library_->Fetch(column.library_index, selection);
+    return CatchParquetErrors([&] {
+      return column.struct_type == nullptr ? column.flat[0].Read(first_, rows_, selection) : ReadStruct(column, selection);
+    });
   }
 
  private:
   struct Decoder {
-    std::optional<FlatDecoder> flat;
+    std::vector<FlatDecoder> flat;  // By leaf. None if the library reads the field.
+    TypePtr struct_type;
     int library_index = 0;
   };
 
-  const ParquetLayout& layout() const { return *footer_.layout(); }
+const ParquetLayout& layout() const { return *footer_.layout(); }
   QueryContext& context() const { return file_.context(); }
 
   ReadRange RangeOf(int leaf) const {
@@ -76,29 +81,66 @@ class RowGroupReader final : public UnitReader {
     return range;
   }
 
+    StatusOr<Column> ReadStruct(Decoder& column, Selection selection) const {
+    arrow::ArrayDataVector children;
+    for (FlatDecoder& leaf : column.flat) {
+      TANDEM_ASSIGN_OR_RETURN(const Column child, leaf.Read(first_, rows_, selection));
+      TANDEM_ASSIGN_OR_RETURN(children.emplace_back(), Flatten(child, context().pool()));
+    }
+    return Column(arrow::ArrayData::Make(column.struct_type, children[0]->length, {nullptr}, children));
+  }
+
+  // The types of a field's leaves if FlatDecoder can read them all, and otherwise none. It takes a
+  // struct of flat fields too, if one of them has no nulls: then neither has the struct.
+  std::vector<TypePtr> FlatTypes(int field) const {
+    const std::vector<int>& leaves = layout().leaves[field];
+    const TypePtr type = WorkingType(layout().schema->field(field)->type());
+    const bool is_struct = type->id() == arrow::Type::STRUCT;
+    if (context().options().stress.library_parquet || std::ssize(leaves) != (is_struct ? type->num_fields() : 1)) return {};
+    std::vector<TypePtr> types;
+    bool never_null = !is_struct;
+    for (int i = 0; i < std::ssize(leaves); ++i) {
+      const TypePtr& own = types.emplace_back(is_struct ? type->field(i)->type() : type);
+      const ColumnChunk& chunk = group_.chunks[leaves[i]];
+      if (WorkingType(own) != own || !FlatDecoder::Supports(layout().column(leaves[i]), chunk, *own)) return {};
+      never_null = never_null || !FactsOfChunk(layout(), leaves[i], chunk, own, context().pool()).may_be_null;
+    }
+    return never_null ? types : std::vector<TypePtr>();
+  }
+
+  // Returns about how many bytes the field adds to a row.
+  StatusOr<std::int64_t> StartField(int field, Decoder& column) const {
+    const std::vector<TypePtr> types = FlatTypes(field);
+    if (const TypePtr type = WorkingType(layout().schema->field(field)->type()); type->id() == arrow::Type::STRUCT)
+      column.struct_type = type;
+    std::int64_t row_bytes = 0;
+    for (const int leaf : layout().leaves[field]) {
+      const ColumnChunk& chunk = group_.chunks[leaf];
+      const ReadRange range = RangeOf(leaf);
+      TANDEM_ASSIGN_OR_RETURN(BufferPtr stored, fetched_->ReadAt(range.offset, range.length));
+      PageReader pages(layout(), chunk, std::move(stored), context().pool());
+      row_bytes += std::clamp<std::int64_t>(chunk.uncompressed_bytes / group_.rows, 0, kTargetBatchBytes);
+      if (types.empty()) {
+        if (chunk.encodings != 0) TANDEM_RETURN_IF_ERROR(CheckPageSizes(pages, chunk.values));
+        continue;
+      }
+      column.flat.emplace_back(layout().column(leaf), types[column.flat.size()], std::move(pages), group_.rows, context().pool());
+      TANDEM_ASSIGN_OR_RETURN(const std::int64_t longest, column.flat.back().LongestCodedBytes());
+      row_bytes += longest / kWorstCaseFactor;
+    }
+    return row_bytes;
+  }
+
   Status StartDecoders() {
     std::vector<int> library_leaves;
     int library_fields = 0;
     std::int64_t row_bytes = 0;
     for (std::size_t i = 0; i < fields_.size(); ++i) {
-      const TypePtr type = WorkingType(layout().schema->field(fields_[i])->type());
-      for (const int leaf : layout().leaves[fields_[i]]) {
-        const ColumnChunk& chunk = group_.chunks[leaf];
-        const ReadRange range = RangeOf(leaf);
-        TANDEM_ASSIGN_OR_RETURN(BufferPtr stored, fetched_->ReadAt(range.offset, range.length));
-        PageReader pages(layout(), chunk, std::move(stored), context().pool());
-        row_bytes += std::clamp<std::int64_t>(chunk.uncompressed_bytes / group_.rows, 0, kTargetBatchBytes);
-        if (context().options().stress.library_parquet ||
-            !FlatDecoder::Supports(layout().column(leaf), chunk, *type)) {
-          if (chunk.encodings != 0) TANDEM_RETURN_IF_ERROR(CheckPageSizes(pages, chunk.values));
-          library_leaves.push_back(leaf);
-          continue;
-        }
-        columns_[i].flat.emplace(layout().column(leaf), type, std::move(pages), group_.rows, context().pool());
-        TANDEM_ASSIGN_OR_RETURN(const std::int64_t longest, columns_[i].flat->LongestCodedBytes());
-        row_bytes += longest / kWorstCaseFactor;
-      }
-      if (!columns_[i].flat) columns_[i].library_index = library_fields++;
+      TANDEM_ASSIGN_OR_RETURN(const std::int64_t more, StartField(fields_[i], columns_[i]));
+      row_bytes += more;
+      if (!columns_[i].flat.empty()) continue;
+      columns_[i].library_index = library_fields++;
+      std::ranges::copy(layout().leaves[fields_[i]], std::back_inserter(library_leaves));
     }
     batch_rows_ = RowsPerBatch(row_bytes, context().batch_rows());
     return library_fields == 0 ? absl::OkStatus() : StartLibrary(library_leaves);

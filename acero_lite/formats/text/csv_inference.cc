@@ -60,15 +60,17 @@ class CsvTyper::Inference {
   // Null if some value is not a number in this spelling.
   TypePtr NumberType(NumberSpelling spelling) {
     bool integers = true;
+    bool lossy = false;
     const bool numbers = All([&](std::string_view text) {
       const std::optional<std::string_view> plain = Normalize(text, spelling, number_scratch_);
       if (!plain || LooksLikeACode(*plain)) return false;
       std::int64_t integer = 0;
       double real = 0;
       integers = integers && ParseInteger(*plain, integer);
+      lossy |= LosesDigitsAsDouble(*plain);
       return integers || ParseDouble(*plain, real);
     });
-    return !numbers ? nullptr : integers ? arrow::int64() : arrow::float64();
+    return !numbers || (lossy && !integers) ? nullptr : integers ? arrow::int64() : arrow::float64();
   }
 
   // The first spelling with this decimal mark that fits.
@@ -92,8 +94,7 @@ class CsvTyper::Inference {
     if (!reading && !given) {
       reading = NumbersWith(decimal == ',' ? '.' : ',');
       if (reading && !decimal && typer_.delimiter_ == ',' && reading->number.grouping == '\0') {
-        MarkComma(
-            *reading,
+        Mark(*reading, ',',
             "may be a number or a list; say decimal => ',', or make the column VARCHAR with types");
       } else if (reading && decimal == '.' && typer_.delimiter_ == ',') {
         return false;  // A list, since the file's numbers have points.
@@ -103,18 +104,23 @@ class CsvTyper::Inference {
         if (typer_.delimiter_ == ';') {
           reading = rival;
         } else {
-          MarkComma(*reading,
+          Mark(*reading, ',',
                     "may have a decimal comma or a thousands separator; say decimal => ',' or "
                     "decimal => '.'");
         }
       }
     }
+    if (reading && !decimal && typer_.delimiter_ == ';' && reading->type->id() == arrow::Type::DOUBLE &&
+        reading->number.decimal == '.' && NumbersWith(',')) {
+      Mark(*reading, '.', "may have a decimal point or a thousands separator; say decimal => '.' or decimal => ','");
+    }
     if (reading) column = *reading;
     return reading.has_value();
   }
 
-  void MarkComma(CsvColumn& column, std::string_view why) {
-    All([](std::string_view text) { return text.find(',') == std::string_view::npos; });
+  // Blames the first value that holds `mark`.
+  void Mark(CsvColumn& column, char mark, std::string_view why) {
+    All([mark](std::string_view text) { return text.find(mark) == std::string_view::npos; });
     column.ambiguity = Ambiguous(why);
   }
 

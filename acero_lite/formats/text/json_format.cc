@@ -17,6 +17,8 @@
 #include "tandem/acero_lite/formats/file_format.h"
 #include "tandem/acero_lite/formats/schema_union.h"
 #include "tandem/acero_lite/formats/text/text_reader.h"
+#include "tandem/acero_lite/formats/text/spellings.h"
+#include <algorithm>
 
 namespace tandem::acero_lite {
 namespace {
@@ -25,6 +27,13 @@ using arrow::json::UnexpectedFieldBehavior;
 
 constexpr std::int64_t kSampleBytes = kMiB;
 constexpr int kMaxNesting = 64;
+
+struct JsonSettings : arrow::json::ParseOptions {
+  explicit JsonSettings(const TextOptions& options) {
+    for (const auto& [name, type] : options.types) declared.push_back(name);
+  }
+  std::vector<std::string> declared;
+};
 
 std::int64_t EndOfLastLine(std::string_view text) {
   return static_cast<std::int64_t>(text.rfind('\n') + 1);
@@ -55,7 +64,27 @@ Status CheckLines(const TextBlock& block) {
   return absl::OkStatus();
 }
 
-StatusOr<RecordBatchPtr> Parse(std::string_view text, const arrow::json::ParseOptions& options,
+// Arrow rounds an integer that is too large, or stands beside fractions, to a double. `raw` has the
+// numbers as they were written, and `type` is what they became. A `declared` member is the user's choice.
+Status CheckNoDigitsLost(const arrow::ArrayData& raw, const arrow::DataType& type, const std::vector<std::string>& declared) {
+  if (type.id() == arrow::Type::DOUBLE && raw.dictionary != nullptr) {
+    const Strings texts(*raw.dictionary);
+    const auto* const indices = raw.GetValues<std::int32_t>(1);
+    for (std::int64_t row = 0; row < raw.length; ++row) {
+      if (raw.IsValid(row) && LosesDigitsAsDouble(texts[indices[row]]))
+        return DataError(texts[indices[row]], " would lose digits as a DOUBLE, though not as a DECIMAL(38, 0)");
+    }
+  }
+  for (int i = 0; i < std::ssize(raw.child_data); ++i) {
+    const FieldPtr field = type.id() == arrow::Type::STRUCT ? static_cast<const arrow::StructType&>(type).GetFieldByName(raw.type->field(i)->name())
+                           : i < type.num_fields() ? type.field(i) : nullptr;
+    if (field != nullptr && std::ranges::count(declared, field->name()) == 0)
+      TANDEM_RETURN_IF_ERROR(CheckNoDigitsLost(*raw.child_data[i], *field->type(), {}));
+  }
+  return absl::OkStatus();
+}
+
+StatusOr<RecordBatchPtr> Parse(std::string_view text, const JsonSettings& options,
                                Pool* pool) {
   std::unique_ptr<arrow::json::BlockParser> parser;
   TANDEM_RETURN_IF_ERROR(arrow::json::BlockParser::Make(pool, options, &parser));
@@ -72,12 +101,13 @@ StatusOr<RecordBatchPtr> Parse(std::string_view text, const arrow::json::ParseOp
   std::shared_ptr<arrow::ChunkedArray> objects;
   TANDEM_RETURN_IF_ERROR(builder->Finish(&objects));
   const arrow::ArrayData& data = *objects->chunk(0)->data();
+  TANDEM_RETURN_IF_ERROR(CheckNoDigitsLost(*parsed->data(), *data.type, options.declared));
   return arrow::RecordBatch::Make(arrow::schema(data.type->fields()), data.length, data.child_data);
 }
 
 // Arrow does not say which line it failed on, so that is found by halving.
 StatusOr<RecordBatchPtr> ParseBlock(const TextBlock& block,
-                                    const arrow::json::ParseOptions& options, Pool* pool) {
+                                    const JsonSettings& options, Pool* pool) {
   TANDEM_RETURN_IF_ERROR(block.CheckUtf8());
   TANDEM_RETURN_IF_ERROR(CheckLines(block));
   const std::string_view text = block.view();
@@ -90,9 +120,12 @@ StatusOr<RecordBatchPtr> ParseBlock(const TextBlock& block,
     (Parse(text.substr(0, middle), options, pool).ok() ? good : bad) = middle;
   }
   const std::string_view message = batch.status().message();
+  // Arrow's own syntax errors end in a full stop, and no option mends those.
+  const std::string_view cause = message.substr(0, message.rfind(" in row "));
+  if (cause.ends_with('.')) return block.Error(static_cast<std::int64_t>(good), cause);
   return block.Error(
       static_cast<std::int64_t>(good),
-      absl::StrCat(message.substr(0, message.rfind(" in row ")),
+      absl::StrCat(cause,
                    "; if the line is right, set the type with json(..., types => {name: "
                    "'DOUBLE'}), or infer from more, with sample => '256MiB'"));
 }
@@ -124,7 +157,8 @@ class JsonScanner final : public FileScanner {
   JsonScanner(InputFile& file, const TextOptions& options, SchemaPtr schema)
       : context_(file.context()),
         reader_(file, InputFile::Pass::kLast, options.encoding),
-        schema_(std::move(schema)) {}
+        schema_(std::move(schema)),
+ options_(options) {}
 
   SchemaPtr schema() const override { return schema_; }
 
@@ -172,7 +206,7 @@ class JsonScanner final : public FileScanner {
   TextReader reader_;
   SchemaPtr schema_;
   SchemaPtr selected_;
-  arrow::json::ParseOptions options_;
+  JsonSettings options_;
   std::vector<int> columns_;
 };
 
@@ -193,7 +227,7 @@ class JsonFormat final : public FileFormat {
     if (absl::StripLeadingAsciiWhitespace(sample->view()).starts_with('[')) {
       co_return DataError("this is a JSON array, not JSON lines; convert it with: jq -c '.[]'");
     }
-    arrow::json::ParseOptions options;
+    JsonSettings options(options_);
     options.explicit_schema = arrow::schema(TimesAsText(declared));
     Pool* const pool = file->context().pool();
     TANDEM_CO_ASSIGN_OR_RETURN(RecordBatchPtr batch, ParseBlock(*sample, options, pool));

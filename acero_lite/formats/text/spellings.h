@@ -26,6 +26,9 @@ bool ParseDouble(std::string_view text, double& value);
 // Whether reading it as a number would lose something: 01234, +4930123, or a 20-digit identifier.
 bool LooksLikeACode(std::string_view text);
 
+// Whether it is a whole number that no double stands for, such as 9007199254740993.
+bool LosesDigitsAsDouble(std::string_view text);
+
 bool ParseBoolean(std::string_view text, bool& value);
 
 enum class DateOrder { kYearFirst, kDayFirst, kMonthFirst };

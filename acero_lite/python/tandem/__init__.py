@@ -9,6 +9,7 @@ import atexit
 import datetime
 import decimal
 import math
+import numbers
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ __all__ = ["Error", "PipelineError", "Result", "Written", "query", "set_threads"
 __version__ = _native.version
 
 Parameter = bool | int | float | decimal.Decimal | str | bytes | datetime.date | os.PathLike[str]
+
+_MAX_DECIMAL_DIGITS = 38
 
 atexit.register(_native.shut_down)
 
@@ -128,11 +131,15 @@ def _prepare(
     shard: tuple[int, int] = (0, 1),
     share: str | None = None,
 ) -> _native.Query:
-    sources = {name: _source(name, table) for name, table in (tables or {}).items()}
+    tables = tables or {}
+    # Another result becomes part of this query, rather than a stream that a thread would wait on.
+    results = {name: table._native for name, table in tables.items() if isinstance(table, Result)}
+    sources = {name: _source(name, table) for name, table in tables.items() if name not in results}
     values = {name: _parameter(name, value) for name, value in (params or {}).items()}
     return _native.Query(
         pipeline,
         sources,
+        results,
         values,
         _size(memory_limit),
         os.fspath(spill_dir),
@@ -192,7 +199,10 @@ def _parameter(name: str, value: Parameter | None) -> tuple[str, str]:
         case float() | decimal.Decimal() if not math.isfinite(value):
             return "expression", f"DOUBLE '{float(value)}'"
         case decimal.Decimal():
-            return "expression", format(value, "f")
-        case bool() | int() | float():
+            text = format(value, "f")
+            digits, scale = sum(map(str.isdigit, text)), len(text.partition(".")[2])
+            exact = f"CAST('{text}' AS DECIMAL({digits}, {scale}))"
+            return "expression", exact if digits <= _MAX_DECIMAL_DIGITS else text
+        case bool() | int() | float() | numbers.Integral():
             return "expression", str(value)
     raise TypeError(f"parameter '{name}' is a {type(value).__name__}, which has no SQL value")

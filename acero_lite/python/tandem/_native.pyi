@@ -13,6 +13,7 @@ class Query:
         self,
         text: str,
         tables: dict[str, tuple[Callable[[], object], int | None]],
+        results: dict[str, Query],
         parameters: dict[str, tuple[str, str]],
         memory_limit: str | None,
         spill_dir: str,

@@ -18,4 +18,9 @@ void absl::status_internal::StatusRep::Unref() const {
   reinterpret_cast<void (*)(const void*)>(dlsym(RTLD_NEXT, symbol.dli_sname))(this);
 }
 
+// Nor can it see the locks under which oneTBB and Arrow copy and free their own memory. This hides
+// only the C library calls that they make, and none of our code's accesses.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" const char* __tsan_default_suppressions() { return "called_from_lib:libtbb.so\n"; }
+
 #endif
