@@ -54,7 +54,9 @@ class ContextExecutor : public Executor {
 class OwnContextExecutor final : public ContextExecutor {
  public:
   OwnContextExecutor(int capacity, const ExecutorOptions& options)
-      : thread_name_(options.ThreadName()), search_time_(options.SearchTime()), capacity_(capacity) {}
+      : thread_name_(options.ThreadName()),
+        search_time_(options.SearchTime()),
+        capacity_(capacity) {}
 
   asio::io_context& context() override { return context_; }
   int capacity() const override { return capacity_; }

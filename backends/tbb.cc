@@ -1,9 +1,9 @@
 #include "tandem/backends/tbb.h"
 
-#include <mutex>
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <mutex>
 #include <optional>
 
 #include "oneapi/tbb/global_control.h"

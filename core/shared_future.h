@@ -8,12 +8,11 @@
 //            result by const reference.
 #pragma once
 
-#include <mutex>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <utility>
 #include <vector>
-
 
 #include "tandem/core/future.h"
 
@@ -68,7 +67,7 @@ class SharedFuture {
       for (Promise<>& consumer : woken) consumer.MarkFinished(StatusOf(*result));
     }
 
-    std::mutex mutex;  // Guards all below.
+    std::mutex mutex;                 // Guards all below.
     std::optional<Result<T>> result;  // Set once under the mutex, and constant from then on.
     std::vector<Promise<>> consumers;
   };

@@ -1,12 +1,12 @@
 #include "tandem/core/trace.h"
 
-#include <mutex>
 #include <pthread.h>
 #include <unistd.h>
 
 #include <array>
 #include <deque>
 #include <memory>
+#include <mutex>
 #include <ostream>
 #include <string>
 #include <string_view>

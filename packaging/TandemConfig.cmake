@@ -18,7 +18,7 @@ function(_tandem_library name)
 endfunction()
 
 _tandem_library(core Threads::Threads absl::flat_hash_map absl::statusor absl::str_format
-  absl::synchronization absl::time)
+  absl::time)
 _tandem_library(scheduler tandem::core)
 _tandem_library(backend tandem::core)
 _tandem_library(worker_pool tandem::backend)

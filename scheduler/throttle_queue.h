@@ -22,8 +22,8 @@ class ThrottleQueue {
 
 std::unique_ptr<ThrottleQueue> MakeFifoQueue();
 
-// Highest priority first, and first come, first served among equals. So a newcomer does overtake the
-// waiting tasks of a lower priority.
+// Highest priority first, and first come, first served among equals. So a newcomer does overtake
+// the waiting tasks of a lower priority.
 std::unique_ptr<ThrottleQueue> MakePriorityQueue();
 
 }  // namespace tandem

@@ -8,8 +8,12 @@
 #include <cwchar>
 #include <numeric>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "arrow/array/array_base.h"
 #include "arrow/record_batch.h"
@@ -18,10 +22,6 @@
 #include "tandem/acero_lite/expr/operators.h"
 #include "tandem/acero_lite/planner/plan_report.h"
 #include "tandem/acero_lite/write/cell_text.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 
 namespace tandem::acero_lite::cli {
 namespace {
@@ -88,12 +88,14 @@ std::string WrapTree(std::string_view text, int width) {
   std::string wrapped;
   for (std::string_view line : absl::StrSplit(absl::StripSuffix(text, "\n"), '\n')) {
     const std::string_view branches = line.substr(0, line.find_first_not_of(" │├└─"));
-    const std::string indent = absl::StrReplaceAll(branches, {{"├", "│"}, {"└", " "}, {"─", " "}}) + "    ";
+    const std::string indent =
+        absl::StrReplaceAll(branches, {{"├", "│"}, {"└", " "}, {"─", " "}}) + "    ";
     absl::StrAppend(&wrapped, branches);
     line.remove_prefix(branches.size());
     for (int used = DisplayWidth(branches);; used = DisplayWidth(indent)) {
       std::string_view part = Fit(line, std::max(width - used, kLeastRoom)).first;
-      if (part.size() < line.size()) part = part.substr(0, std::max<std::size_t>(part.rfind(' '), 1));
+      if (part.size() < line.size())
+        part = part.substr(0, std::max<std::size_t>(part.rfind(' '), 1));
       line = absl::StripLeadingAsciiWhitespace(line.substr(part.size()));
       absl::StrAppend(&wrapped, part, "\n", line.empty() ? "" : indent);
       if (line.empty()) break;

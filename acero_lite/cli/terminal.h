@@ -7,10 +7,9 @@
 #include <thread>
 #include <vector>
 
-#include "tandem/core/internal/notification.h"
-
 #include "tandem/acero_lite/data/exchange.h"
 #include "tandem/acero_lite/plan/query_options.h"
+#include "tandem/core/internal/notification.h"
 
 namespace tandem::acero_lite::cli {
 
@@ -20,7 +19,8 @@ int DisplayWidth(std::string_view text);
 // Of standard output or, if that is no terminal, $COLUMNS or else no limit.
 int TerminalWidth();
 
-// Breaks the lines that are too wide between words, and keeps a tree's branches unbroken beside them.
+// Breaks the lines that are too wide between words, and keeps a tree's branches unbroken beside
+// them.
 std::string WrapTree(std::string_view text, int width);
 
 // Lays rows out under their names and types. The first rows set the widths, and the rest stream.

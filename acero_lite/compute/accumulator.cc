@@ -46,7 +46,8 @@ class Presence {
   explicit Presence(Pool* pool) : pool_(pool), present_(pool) {}
 
   // Returns the rows that have a value, or nothing if all do.
-  std::optional<PodVector<std::int32_t>> Note(const arrow::ArrayData& values, const Grouping& grouping) {
+  std::optional<PodVector<std::int32_t>> Note(const arrow::ArrayData& values,
+                                              const Grouping& grouping) {
     const bool all = Validity(values).all();
     if (present_.empty() && all) {
       all_below_ = grouping.groups;
@@ -134,12 +135,14 @@ class Sums final : public Accumulator {
 
   Status Add(std::span<const Column> inputs, const Grouping& grouping) override {
     totals_.resize(grouping.groups, 0);
-    const std::optional<PodVector<std::int32_t>> valid = presence_.Note(*inputs[0].data(), grouping);
+    const std::optional<PodVector<std::int32_t>> valid =
+        presence_.Note(*inputs[0].data(), grouping);
     if (!valid) return AddValid(inputs[0], grouping);
     TANDEM_ASSIGN_OR_RETURN(const Column values, Take(WithoutValidity(inputs[0]), *valid, pool_));
     PodVector<std::uint32_t> ids(pool_, grouping.ids == nullptr ? 0 : valid->size());
     for (std::int64_t i = 0; i < ids.size(); ++i) ids[i] = grouping.ids[(*valid)[i]];
-    return AddValid(values, {grouping.ids == nullptr ? nullptr : ids.data(), values.rows(), grouping.groups});
+    return AddValid(
+        values, {grouping.ids == nullptr ? nullptr : ids.data(), values.rows(), grouping.groups});
   }
 
   StatusOr<std::vector<Column>> Export(std::int64_t first, std::int64_t count) override {

@@ -45,12 +45,14 @@ Status GroupIndex::AssignByCodes(std::span<const Column> keys, std::int64_t rows
   PodVector<std::int32_t> combination_list = CodesWithNull(keys[0], pool_);
   std::int32_t* const combinations = combination_list.data();
   for (const Column& key : keys.subspan(1)) {
-    const PodVector<std::int32_t> with_null = key.validity().all() ? PodVector<std::int32_t>(pool_) : CodesWithNull(key, pool_);
+    const PodVector<std::int32_t> with_null =
+        key.validity().all() ? PodVector<std::int32_t>(pool_) : CodesWithNull(key, pool_);
     const std::int32_t* const codes = with_null.empty() ? key.codes() : with_null.data();
     // Sixteen bits hold every combination, and are the widest that all processors multiply in bulk.
     const auto choices = static_cast<std::uint16_t>(key.dictionary()->size() + 1);
     for (std::int64_t row = 0; row < rows; ++row)
-      combinations[row] = static_cast<std::uint16_t>(static_cast<std::uint16_t>(combinations[row]) * choices + codes[row]);
+      combinations[row] = static_cast<std::uint16_t>(
+          static_cast<std::uint16_t>(combinations[row]) * choices + codes[row]);
   }
   std::uint32_t* const known = id_of_codes_.data();
 #pragma GCC unroll 4
@@ -68,7 +70,8 @@ Status GroupIndex::AssignByCodes(std::span<const Column> keys, std::int64_t rows
   for (const std::int32_t row : missed) {
     if (std::exchange(known[combinations[row]], 0) == kNoId) firsts.push_back(row);
   }
-  TANDEM_ASSIGN_OR_RETURN(const Batch examples, Take(Batch{{keys.begin(), keys.end()}, rows}, firsts, pool_));
+  TANDEM_ASSIGN_OR_RETURN(const Batch examples,
+                          Take(Batch{{keys.begin(), keys.end()}, rows}, firsts, pool_));
   PodVector<std::uint32_t> their_ids(pool_, examples.rows);
   TANDEM_RETURN_IF_ERROR(AssignByValues(examples.columns, examples.rows, their_ids.data()));
   for (std::int64_t i = 0; i < firsts.size(); ++i) known[combinations[firsts[i]]] = their_ids[i];

@@ -55,9 +55,11 @@ BufferPtr ValidityBitmap(const arrow::ArrayData& array, Pool* pool) {
   return std::move(bitmap).Finish();
 }
 
-PodVector<std::int32_t> SetBits(const arrow::Buffer& bitmap, std::int64_t offset, std::int64_t count, Pool* pool) {
+PodVector<std::int32_t> SetBits(const arrow::Buffer& bitmap, std::int64_t offset,
+                                std::int64_t count, Pool* pool) {
   PodVector<std::uint64_t> bits(pool, count / 64 + 1, 0);
-  arrow::internal::CopyBitmap(bitmap.data(), offset, count, reinterpret_cast<std::uint8_t*>(bits.data()), 0);
+  arrow::internal::CopyBitmap(bitmap.data(), offset, count,
+                              reinterpret_cast<std::uint8_t*>(bits.data()), 0);
   PodVector<std::int32_t> positions(pool, count + 1);
   positions.resize(simd::ListBits(bits.data(), bits.size(), positions.data()));
   return positions;
@@ -123,7 +125,8 @@ std::int64_t Column::bytes() const {
 PodVector<std::int32_t> CodesWithNull(const Column& column, Pool* pool) {
   PodVector<std::int32_t> codes(pool, column.rows());
   if (const BufferPtr valid = ValidityBitmap(*column.data(), pool)) {
-    simd::ReplaceNulls(column.codes(), valid->data(), column.rows(), static_cast<std::int32_t>(column.dictionary()->size()), codes.data());
+    simd::ReplaceNulls(column.codes(), valid->data(), column.rows(),
+                       static_cast<std::int32_t>(column.dictionary()->size()), codes.data());
   } else {
     std::copy_n(column.codes(), column.rows(), codes.data());
   }

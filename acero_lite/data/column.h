@@ -111,7 +111,8 @@ Status CheckStringBytes(std::int64_t bytes);
 BufferPtr ValidityBitmap(const arrow::ArrayData& array, Pool* pool);
 
 // The positions of the set bits among the `count` from `offset`.
-PodVector<std::int32_t> SetBits(const arrow::Buffer& bitmap, std::int64_t offset, std::int64_t count, Pool* pool);
+PodVector<std::int32_t> SetBits(const arrow::Buffer& bitmap, std::int64_t offset,
+                                std::int64_t count, Pool* pool);
 
 // The rows that are not null, of an array that has a bitmap.
 inline PodVector<std::int32_t> ValidRows(const arrow::ArrayData& array, Pool* pool) {

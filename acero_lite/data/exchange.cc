@@ -4,6 +4,7 @@
 
 #include "arrow/array/array_base.h"
 #include "arrow/array/util.h"
+#include "arrow/compute/api_vector.h"
 #include "arrow/compute/cast.h"
 #include "arrow/compute/exec.h"
 #include "arrow/compute/initialize.h"
@@ -13,7 +14,6 @@
 #include "arrow/util/byte_size.h"
 
 #include "tandem/acero_lite/data/gather.h"
-#include "arrow/compute/api_vector.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -27,7 +27,8 @@ ArrayPtr Retyped(const arrow::ArrayData& array, TypePtr type, ArrayPtr dictionar
   return copy;
 }
 
-StatusOr<ArrayPtr> CallKernel(const char* name, const ArrayPtr& array, Pool* pool, const arrow::compute::FunctionOptions* options = nullptr) {
+StatusOr<ArrayPtr> CallKernel(const char* name, const ArrayPtr& array, Pool* pool,
+                              const arrow::compute::FunctionOptions* options = nullptr) {
   arrow::compute::ExecContext context(pool);
   TANDEM_ASSIGN_OR_RETURN(const arrow::Datum result,
                           arrow::compute::CallFunction(name, {array}, options, &context));
@@ -147,7 +148,8 @@ StatusOr<ArrayPtr> ExportColumn(const Column& column, const TypePtr& type, Pool*
   }
   if (type->id() == Type::RUN_END_ENCODED) {
     const auto& declared = static_cast<const arrow::RunEndEncodedType&>(*type);
-    TANDEM_ASSIGN_OR_RETURN(const ArrayPtr values, ExportColumn(column, declared.value_type(), pool));
+    TANDEM_ASSIGN_OR_RETURN(const ArrayPtr values,
+                            ExportColumn(column, declared.value_type(), pool));
     const arrow::compute::RunEndEncodeOptions options(declared.run_end_type());
     return CallKernel("run_end_encode", values, pool, &options);
   }

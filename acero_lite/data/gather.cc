@@ -211,7 +211,8 @@ StatusOr<Batch> Take(const Batch& batch, RowIndices rows, Pool* pool) {
   return taken;
 }
 
-Column Spread(const Column& dense, PodVector<std::uint64_t> present, std::int64_t count, Pool* pool) {
+Column Spread(const Column& dense, PodVector<std::uint64_t> present, std::int64_t count,
+              Pool* pool) {
   const arrow::ArrayData& from = *dense.data();
   const View view(from);
   PodVector<std::int32_t> rows(pool, from.length);

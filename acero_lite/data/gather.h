@@ -29,7 +29,8 @@ StatusOr<ArrayPtr> TakeOrNull(const ArrayPtr& values, const ArrayPtr& indices, P
 
 // `count` rows: in turn those of `dense` where a bit of `present` is set, and nulls elsewhere.
 // `dense` has no nulls, and is coded, flat or of strings.
-Column Spread(const Column& dense, PodVector<std::uint64_t> present, std::int64_t count, Pool* pool);
+Column Spread(const Column& dense, PodVector<std::uint64_t> present, std::int64_t count,
+              Pool* pool);
 
 // Needs at least one batch. Codes stay codes only if they share their dictionary.
 StatusOr<Batch> Concatenate(std::span<const Batch> batches, Pool* pool);

@@ -86,15 +86,18 @@ auto MaskOfBits(Lanes lanes, std::uint64_t bits) {
   return hn::TestBit(hn::Set(lanes, static_cast<std::int32_t>(bits & 0xFF)), own_bit);
 }
 
-void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int64_t count, std::int32_t null_code, std::int32_t* out) {
+void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int64_t count,
+                  std::int32_t null_code, std::int32_t* out) {
   const hn::CappedTag<std::int32_t, 8> lanes;
   const auto step = static_cast<std::int64_t>(hn::Lanes(lanes));
   std::int64_t row = 0;
   for (; row + step <= count; row += step) {
     const auto present = MaskOfBits(lanes, valid[row / 8] >> (row % 8));
-    hn::StoreU(hn::IfThenElse(present, hn::LoadU(lanes, codes + row), hn::Set(lanes, null_code)), lanes, out + row);
+    hn::StoreU(hn::IfThenElse(present, hn::LoadU(lanes, codes + row), hn::Set(lanes, null_code)),
+               lanes, out + row);
   }
-  for (; row < count; ++row) out[row] = (valid[row / 8] >> (row % 8) & 1) != 0 ? codes[row] : null_code;
+  for (; row < count; ++row)
+    out[row] = (valid[row / 8] >> (row % 8) & 1) != 0 ? codes[row] : null_code;
 }
 
 void FindBytes(const char* text, std::int64_t blocks, char wanted, std::uint64_t* bits) {
@@ -119,7 +122,8 @@ std::int64_t ListBits(const std::uint64_t* bits, std::int64_t words, std::int32_
       const hn::CappedTag<std::int32_t, 8> lanes;
       const auto step = static_cast<std::int32_t>(hn::Lanes(lanes));
       for (std::int32_t bit = 0; bit < 64; bit += step)
-        out += hn::CompressStore(hn::Iota(lanes, 64 * index + bit), MaskOfBits(lanes, word >> bit), lanes, out);
+        out += hn::CompressStore(hn::Iota(lanes, 64 * index + bit), MaskOfBits(lanes, word >> bit),
+                                 lanes, out);
     }
     // Writing a fixed number at a time, whether or not they are set, avoids a branch per bit.
     for (; out < end; out += 6) {
@@ -177,7 +181,8 @@ std::int64_t SelectByVerdict(const std::int32_t* codes, std::int64_t count,
   return HWY_DYNAMIC_DISPATCH(SelectByVerdict)(codes, count, verdicts, rows);
 }
 
-void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int64_t count, std::int32_t null_code, std::int32_t* out) {
+void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int64_t count,
+                  std::int32_t null_code, std::int32_t* out) {
   HWY_DYNAMIC_DISPATCH(ReplaceNulls)(codes, valid, count, null_code, out);
 }
 

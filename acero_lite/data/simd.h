@@ -21,7 +21,8 @@ std::int64_t SelectByVerdict(const std::int32_t* codes, std::int64_t count,
                              const std::int32_t* verdicts, std::int32_t* rows);
 
 // Copies `codes`, with `null_code` wherever the bitmap `valid` has a zero.
-void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int64_t count, std::int32_t null_code, std::int32_t* out);
+void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int64_t count,
+                  std::int32_t null_code, std::int32_t* out);
 
 // For each 64 bytes of `text`, sets one word of `bits` to show which of them equal `wanted`.
 // Reads whole blocks of 64.

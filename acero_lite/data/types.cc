@@ -16,18 +16,25 @@ TypePtr WithoutViews(const TypePtr& type) {
   if (arrow::is_binary_view_like(type->id())) return WorkingType(type);
   arrow::FieldVector fields = type->fields();
   for (FieldPtr& field : fields) {
-    if (TypePtr own = WithoutViews(field->type()); own != field->type()) field = field->WithType(own);
+    if (TypePtr own = WithoutViews(field->type()); own != field->type())
+      field = field->WithType(own);
   }
   if (fields == type->fields()) return type;
   switch (type->id()) {
-    case Type::STRUCT: return arrow::struct_(fields);
-    case Type::LIST: return arrow::list(fields[0]);
-    case Type::LARGE_LIST: return arrow::large_list(fields[0]);
+    case Type::STRUCT:
+      return arrow::struct_(fields);
+    case Type::LIST:
+      return arrow::list(fields[0]);
+    case Type::LARGE_LIST:
+      return arrow::large_list(fields[0]);
     case Type::FIXED_SIZE_LIST:
-      return arrow::fixed_size_list(fields[0], static_cast<const arrow::FixedSizeListType&>(*type).list_size());
+      return arrow::fixed_size_list(
+          fields[0], static_cast<const arrow::FixedSizeListType&>(*type).list_size());
     case Type::MAP:
-      return std::make_shared<arrow::MapType>(fields[0], static_cast<const arrow::MapType&>(*type).keys_sorted());
-    default: return type;
+      return std::make_shared<arrow::MapType>(
+          fields[0], static_cast<const arrow::MapType&>(*type).keys_sorted());
+    default:
+      return type;
   }
 }
 

@@ -7,9 +7,9 @@
 #include "absl/strings/numbers.h"
 
 #include "tandem/acero_lite/expr/expr.h"
+#include "tandem/acero_lite/expr/operands.h"
 #include "tandem/acero_lite/expr/operators.h"
 #include "tandem/acero_lite/expr/type_names.h"
-#include "tandem/acero_lite/expr/operands.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -30,7 +30,8 @@ class BinaryArithmetic final : public BoundExpr {
  private:
   StatusOr<Column> Compute(const Rows& rows) const override {
     TANDEM_ASSIGN_OR_RETURN(const Operands operands, Operands::Evaluate(*this, rows));
-    return operands.Visit<T>([&](auto a, auto b) { return Run(a, b, operands.ResultValidity(rows), rows); });
+    return operands.Visit<T>(
+        [&](auto a, auto b) { return Run(a, b, operands.ResultValidity(rows), rows); });
   }
 
   template <class A, class B>

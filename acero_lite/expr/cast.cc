@@ -215,7 +215,8 @@ StatusOr<BoundPtr> CastTextToZoned(const BoundPtr& text, const TypePtr& type) {
 StatusOr<BoundPtr> CastText(BoundPtr text, const TypePtr& type) {
   TANDEM_ASSIGN_OR_RETURN(text, MakeKernelCall("ascii_trim_whitespace", {text}, nullptr, {}));
   if (arrow::is_time(type->id())) {  // Arrow reads a time of day only as part of a timestamp.
-    TANDEM_ASSIGN_OR_RETURN(const BoundPtr day, MakeConstant(std::make_shared<arrow::StringScalar>("1970-01-01 ")));
+    TANDEM_ASSIGN_OR_RETURN(const BoundPtr day,
+                            MakeConstant(std::make_shared<arrow::StringScalar>("1970-01-01 ")));
     TANDEM_ASSIGN_OR_RETURN(text, MakeFunctionCall("||", {day, text}));
     return CastBy(arrow::timestamp(arrow::TimeUnit::NANO), text, type);
   }
@@ -262,7 +263,8 @@ StatusOr<BoundPtr> MakeCast(BoundPtr value, const TypePtr& type) {
     if (from->id() != Type::TIMESTAMP) {
       // A day starts at its first moment, even where clocks skip midnight or show it twice.
       TANDEM_ASSIGN_OR_RETURN(value, MakeCast(value, arrow::timestamp(arrow::TimeUnit::MICRO)));
-      TANDEM_ASSIGN_OR_RETURN(value, MakeZonedTime(value, ZoneOf(*type), ClockChange::kFirstMoment));
+      TANDEM_ASSIGN_OR_RETURN(value,
+                              MakeZonedTime(value, ZoneOf(*type), ClockChange::kFirstMoment));
       return MakeCast(std::move(value), type);
     }
     TANDEM_ASSIGN_OR_RETURN(

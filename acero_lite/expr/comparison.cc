@@ -9,9 +9,9 @@
 #include "arrow/compute/api_scalar.h"
 
 #include "tandem/acero_lite/data/gather.h"
-#include "tandem/acero_lite/expr/operators.h"
-#include "tandem/acero_lite/expr/operands.h"
 #include "tandem/acero_lite/data/simd.h"
+#include "tandem/acero_lite/expr/operands.h"
+#include "tandem/acero_lite/expr/operators.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -83,12 +83,14 @@ class FlatComparison final : public BoundExpr {
     PodVector<char> verdicts(rows.pool, rows.size());
     operands.Visit<T>([out = verdicts.data(), count = rows.size()](auto a, auto b) {
       char* __restrict const verdict = out;
-      for (std::int64_t row = 0, end = count; row < end; ++row) verdict[row] = Test()(a[row], b[row]);
+      for (std::int64_t row = 0, end = count; row < end; ++row)
+        verdict[row] = Test()(a[row], b[row]);
     });
     PodVector<std::uint64_t> bits(rows.pool, (rows.size() + 63) / 64);
     verdicts.resize(64 * bits.size(), 0);
     simd::FindBytes(verdicts.data(), bits.size(), 1, bits.data());
-    return Column(arrow::ArrayData::Make(type(), rows.size(), {operands.ResultValidity(rows), std::move(bits).Finish()}));
+    return Column(arrow::ArrayData::Make(
+        type(), rows.size(), {operands.ResultValidity(rows), std::move(bits).Finish()}));
   }
 };
 
@@ -99,16 +101,21 @@ BoundPtr CompareAs(Comparison op, Args args) {
     op = Mirrored(op);
   }
   switch (op) {
-    case Comparison::kEqual: return Fold(std::make_shared<FlatComparison<T, std::equal_to<>>>(std::move(args)));
-    case Comparison::kNotEqual: return Fold(std::make_shared<FlatComparison<T, std::not_equal_to<>>>(std::move(args)));
-    case Comparison::kLess: return Fold(std::make_shared<FlatComparison<T, std::less<>>>(std::move(args)));
-    default: return Fold(std::make_shared<FlatComparison<T, std::less_equal<>>>(std::move(args)));
+    case Comparison::kEqual:
+      return Fold(std::make_shared<FlatComparison<T, std::equal_to<>>>(std::move(args)));
+    case Comparison::kNotEqual:
+      return Fold(std::make_shared<FlatComparison<T, std::not_equal_to<>>>(std::move(args)));
+    case Comparison::kLess:
+      return Fold(std::make_shared<FlatComparison<T, std::less<>>>(std::move(args)));
+    default:
+      return Fold(std::make_shared<FlatComparison<T, std::less_equal<>>>(std::move(args)));
   }
 }
 
 // Both arguments have the same type.
 StatusOr<BoundPtr> Compare(Comparison op, const Args& args) {
-  constexpr std::array kKernels = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"};
+  constexpr std::array kKernels = {"equal",      "not_equal", "less",
+                                   "less_equal", "greater",   "greater_equal"};
   const arrow::DataType& type = *args[0]->type();
   if (type.id() == arrow::Type::DOUBLE) return CompareAs<double>(op, args);
   if (IsDecimal(type)) return CompareAs<Int128>(op, args);
@@ -145,7 +152,7 @@ StatusOr<BoundPtr> MakeSetLookup(const BoundPtr& value, std::span<const BoundPtr
 }  // namespace
 
 StatusOr<BoundPtr> MakeComparison(Comparison op, BoundPtr left, BoundPtr right) {
-    if (left->constant() != nullptr && right->constant() == nullptr) {
+  if (left->constant() != nullptr && right->constant() == nullptr) {
     std::swap(left, right);
     op = Mirrored(op);
   }

@@ -75,7 +75,8 @@ std::string CallText(const Expr& call) {
   if (args.size() == 1 && name == "negate") return absl::StrCat("-", OperandText(args[0]));
   if (args.size() == 1 && name == "is_null") return absl::StrCat(OperandText(args[0]), " IS NULL");
   if (args.size() == 3 && name == "between") {
-    return absl::StrCat(OperandText(args[0]), " BETWEEN ", list(args.subspan(1), " AND ", OperandText));
+    return absl::StrCat(OperandText(args[0]), " BETWEEN ",
+                        list(args.subspan(1), " AND ", OperandText));
   }
   if (args.size() >= 2 && name == "in") {
     return absl::StrCat(OperandText(args[0]), " IN (", list(args.subspan(1), ", ", &Expr::ToString),

@@ -130,7 +130,8 @@ Bound Greatest(Args args) {
     TANDEM_ASSIGN_OR_RETURN(branches.emplace_back(), MakeKernelCall("is_nan", {arg}, nullptr, {}));
     branches.push_back(arg);
   }
-  TANDEM_ASSIGN_OR_RETURN(branches.emplace_back(), MakeKernelCall("max_element_wise", std::move(args), nullptr, {}));
+  TANDEM_ASSIGN_OR_RETURN(branches.emplace_back(),
+                          MakeKernelCall("max_element_wise", std::move(args), nullptr, {}));
   return branches.size() == 1 ? branches[0] : MakeCase(std::move(branches));
 }
 
@@ -145,7 +146,9 @@ Function Concat(cp::JoinOptions::NullHandlingBehavior nulls) {
 
 // Gives a decimal one more digit, which rounding up may need.
 TypePtr WithCarry(const TypePtr& type) {
-  return IsDecimal(*type) ? arrow::decimal128(std::min(DigitsOf(*type) + 1, kMaxDecimalDigits), ScaleOf(*type)) : type;
+  return IsDecimal(*type)
+             ? arrow::decimal128(std::min(DigitsOf(*type) + 1, kMaxDecimalDigits), ScaleOf(*type))
+             : type;
 }
 
 // Integers are already whole, and need no trip through a double.
@@ -153,8 +156,9 @@ Function ToWhole(const char* name) {
   return {1, 1, [=](Args args) -> Bound {
             const TypePtr type = args[0]->type();
             if (arrow::is_integer(type->id())) return args[0];
-            if (args[0]->constant() == nullptr) TANDEM_RETURN_IF_ERROR(CastAll(args, WithCarry(type)));
-return MakeKernelCall(name, std::move(args));
+            if (args[0]->constant() == nullptr)
+              TANDEM_RETURN_IF_ERROR(CastAll(args, WithCarry(type)));
+            return MakeKernelCall(name, std::move(args));
           }};
 }
 
@@ -364,7 +368,9 @@ std::map<std::string, Function> MakeFunctions() {
       {"extract", WithPart(MakeExtract)},
       {"date_trunc", WithPart(MakeDateTrunc)},
       {"at_time_zone", WithText(MakeAtTimeZone)},
-      {"assume_timezone", WithText([](BoundPtr value, const std::string& zone) { return MakeZonedTime(std::move(value), zone); })},
+      {"assume_timezone", WithText([](BoundPtr value, const std::string& zone) {
+         return MakeZonedTime(std::move(value), zone);
+       })},
       {"strptime", WithText(Strptime)},
       {"strftime", WithText(Strftime)},
   };

@@ -89,9 +89,11 @@ class Chain final : public BoundExpr {
       return CallKernel(kind_ == Kind::kAnd ? "and_kleene" : "or_kleene", {a, b}, pool);
     PodVector<std::uint8_t> bits(pool, (a->length + 7) / 8, 0);
     if (kind_ == Kind::kAnd) {
-      arrow::internal::BitmapAnd(a->buffers[1]->data(), a->offset, b->buffers[1]->data(), b->offset, a->length, 0, bits.data());
+      arrow::internal::BitmapAnd(a->buffers[1]->data(), a->offset, b->buffers[1]->data(), b->offset,
+                                 a->length, 0, bits.data());
     } else {
-      arrow::internal::BitmapOr(a->buffers[1]->data(), a->offset, b->buffers[1]->data(), b->offset, a->length, 0, bits.data());
+      arrow::internal::BitmapOr(a->buffers[1]->data(), a->offset, b->buffers[1]->data(), b->offset,
+                                a->length, 0, bits.data());
     }
     return arrow::ArrayData::Make(type(), a->length, {nullptr, std::move(bits).Finish()});
   }
@@ -172,7 +174,8 @@ BoundPtr ImpliedTest(const BoundPtr& test, const std::set<ColumnId>& columns) {
     if (term == nullptr && chain->kind() == Chain::Kind::kOr) return nullptr;
     if (term != nullptr) terms.push_back(std::move(term));
   }
-  return terms.empty() ? nullptr : MakeConnective(chain->kind(), std::move(terms)).value_or(nullptr);
+  return terms.empty() ? nullptr
+                       : MakeConnective(chain->kind(), std::move(terms)).value_or(nullptr);
 }
 
 StatusOr<BoundPtr> MakeNot(BoundPtr value) {

@@ -5,12 +5,16 @@ namespace tandem::acero_lite {
 StatusOr<Operands> Operands::Evaluate(const BoundExpr& expr, const Rows& rows) {
   const BoundExpr& left = *expr.args()[0];
   const BoundExpr& right = *expr.args()[1];
-  const auto repeats = [](const BoundExpr& arg) { return arg.constant() != nullptr && !arg.constant()->is_null(); };
+  const auto repeats = [](const BoundExpr& arg) {
+    return arg.constant() != nullptr && !arg.constant()->is_null();
+  };
   Operands operands;
   operands.left_repeats_ = repeats(left);
   operands.right_repeats_ = repeats(right) && !repeats(left);
-  TANDEM_ASSIGN_OR_RETURN(operands.left_, operands.left_repeats_ ? left.constant()->value() : left.EvaluatePlain(rows));
-  TANDEM_ASSIGN_OR_RETURN(operands.right_, operands.right_repeats_ ? right.constant()->value() : right.EvaluatePlain(rows));
+  TANDEM_ASSIGN_OR_RETURN(
+      operands.left_, operands.left_repeats_ ? left.constant()->value() : left.EvaluatePlain(rows));
+  TANDEM_ASSIGN_OR_RETURN(operands.right_, operands.right_repeats_ ? right.constant()->value()
+                                                                   : right.EvaluatePlain(rows));
   return operands;
 }
 

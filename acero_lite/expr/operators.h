@@ -85,10 +85,11 @@ StatusOr<BoundPtr> MakeTemporalArithmetic(Arithmetic op, BoundPtr left, BoundPtr
 // The time that clocks in the timestamp's zone show, or the moment when clocks in `zone` show it.
 StatusOr<BoundPtr> MakeLocalTime(BoundPtr timestamp);
 enum class ClockChange {
-  kStrict,       // A time that clocks show twice is the later moment. One that they skip is an error.
+  kStrict,  // A time that clocks show twice is the later moment. One that they skip is an error.
   kFirstMoment,  // The first moment at which clocks show that time, or a later one.
 };
-StatusOr<BoundPtr> MakeZonedTime(BoundPtr timestamp, const std::string& zone, ClockChange change = ClockChange::kStrict);
+StatusOr<BoundPtr> MakeZonedTime(BoundPtr timestamp, const std::string& zone,
+                                 ClockChange change = ClockChange::kStrict);
 StatusOr<BoundPtr> MakeAtTimeZone(BoundPtr value, const std::string& zone);
 StatusOr<BoundPtr> MakeExtract(std::string_view part, BoundPtr value);
 StatusOr<BoundPtr> MakeDateTrunc(std::string_view part, BoundPtr value);

@@ -144,9 +144,12 @@ StatusOr<BoundPtr> MakeLocalTime(BoundPtr timestamp) {
 
 StatusOr<BoundPtr> MakeZonedTime(BoundPtr timestamp, const std::string& zone, ClockChange change) {
   using Options = cp::AssumeTimezoneOptions;
-  const Options options = change == ClockChange::kStrict ? Options(zone, Options::AMBIGUOUS_LATEST)
-                              : Options(zone, Options::AMBIGUOUS_EARLIEST, Options::NONEXISTENT_LATEST);
-  return MakeKernelCall("assume_timezone", {std::move(timestamp)}, std::make_shared<Options>(options));
+  const Options options =
+      change == ClockChange::kStrict
+          ? Options(zone, Options::AMBIGUOUS_LATEST)
+          : Options(zone, Options::AMBIGUOUS_EARLIEST, Options::NONEXISTENT_LATEST);
+  return MakeKernelCall("assume_timezone", {std::move(timestamp)},
+                        std::make_shared<Options>(options));
 }
 
 StatusOr<BoundPtr> MakeAtTimeZone(BoundPtr value, const std::string& zone) {

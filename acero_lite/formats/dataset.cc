@@ -204,8 +204,7 @@ class Opener {
   Future<> Inspect(DataFile& file, InputFilePtr input, FileSummary& summary) {
     file.inspected = true;
     ++context_.stats().files_opened;
-    StatusOr<FileSummary> inspected =
-        co_await dataset_->format->Inspect(std::move(input));
+    StatusOr<FileSummary> inspected = co_await dataset_->format->Inspect(std::move(input));
     if (!inspected.ok()) co_return dataset_->Blame(file, inspected.status());
     summary = *std::move(inspected);
     if (const Status keyed = CheckKeys(file, *summary.schema); !keyed.ok())
@@ -222,7 +221,8 @@ class Opener {
   Future<> InspectGroup(std::span<DataFile> files, std::span<FileSummary> summaries) {
     std::vector<InputFilePtr> inputs;
     for (const DataFile& file : files) inputs.push_back(dataset_->Open(context_, file));
-    if (inputs.size() > 1) TANDEM_CO_RETURN_IF_ERROR(co_await InputFile::PrefetchTails(context_, inputs));
+    if (inputs.size() > 1)
+      TANDEM_CO_RETURN_IF_ERROR(co_await InputFile::PrefetchTails(context_, inputs));
     for (std::size_t i = 0; i < files.size(); ++i)
       TANDEM_CO_RETURN_IF_ERROR(co_await Inspect(files[i], std::move(inputs[i]), summaries[i]));
     co_return absl::OkStatus();
@@ -257,9 +257,11 @@ class Opener {
       const std::int64_t group = GroupSize(std::ssize(summaries), width);
       const auto inspect = [&](std::int64_t i) {
         const std::int64_t size = std::min(group, std::ssize(summaries) - i * group);
-        return InspectGroup(std::span(dataset_->files).subspan(first + i * group, size), std::span(summaries).subspan(i * group, size));
+        return InspectGroup(std::span(dataset_->files).subspan(first + i * group, size),
+                            std::span(summaries).subspan(i * group, size));
       };
-      const Status inspected = co_await context_.ForEach("read schema", (std::ssize(summaries) + group - 1) / group, width, inspect);
+      const Status inspected = co_await context_.ForEach(
+          "read schema", (std::ssize(summaries) + group - 1) / group, width, inspect);
       if (!inspected.ok()) co_return context_.stop_token().status();
       for (std::int64_t i = 0; i < std::ssize(summaries); ++i) {
         TANDEM_CO_RETURN_IF_ERROR(

@@ -52,7 +52,8 @@ std::string Unescape(std::string_view text) {
 // The keys that a path's directories name, each with its value as it is spelled there.
 std::vector<std::pair<std::string, std::string_view>> KeysIn(std::string_view path) {
   std::vector<std::pair<std::string, std::string_view>> keys;
-  for (const std::string_view directory : absl::StrSplit(path.substr(0, path.rfind('/') + 1), '/')) {
+  for (const std::string_view directory :
+       absl::StrSplit(path.substr(0, path.rfind('/') + 1), '/')) {
     const std::size_t equals = directory.find('=');
     if (equals != 0 && equals != std::string_view::npos)
       keys.emplace_back(Unescape(directory.substr(0, equals)), directory.substr(equals + 1));

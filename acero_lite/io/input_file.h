@@ -52,7 +52,8 @@ class InputFile : public std::enable_shared_from_this<InputFile> {
 
   // Has the tail of each file ready for its next Read, at the cost of one trip to the I/O executor
   // for all. A failure is left for that Read to meet.
-  static Future<> PrefetchTails(QueryContext& context, std::vector<std::shared_ptr<InputFile>> files);
+  static Future<> PrefetchTails(QueryContext& context,
+                                std::vector<std::shared_ptr<InputFile>> files);
 
   // Reads from the start, a few blocks ahead. A pipe keeps what a peek has read for the next
   // stream.

@@ -28,8 +28,10 @@ class JoinNode final : public ProducerNode {
         spec_(std::move(spec)),
         account_(context().budget(), kBreakerFloorBytes, report().peak_bytes),
         // The second limit keeps a table within its 32-bit entries.
-        build_side_(context(), account_,
-                    {.extra_row_bytes = JoinTable::kExtraRowBytes, .max_bytes = 16 * JoinTable::kMaxRows}) {}
+        build_side_(
+            context(), account_,
+            {.extra_row_bytes = JoinTable::kExtraRowBytes, .max_bytes = 16 * JoinTable::kMaxRows}) {
+  }
 
   ~JoinNode() override { Withdraw(); }
 

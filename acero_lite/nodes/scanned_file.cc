@@ -76,7 +76,9 @@ Status ScannedFile::SelectColumns() {
     const FieldPtr& field = own->field(own_index[column.index]);
     const TypePtr type = WorkingType(field->type());
     // A cast would quietly drop the fields of a struct that the first file lacks.
-    if (const TypePtr both = WidenedType(column.type, type); both == nullptr || (arrow::is_nested(type->id()) && CountLeaves(*both) > CountLeaves(*column.type))) {
+    if (const TypePtr both = WidenedType(column.type, type);
+        both == nullptr ||
+        (arrow::is_nested(type->id()) && CountLeaves(*both) > CountLeaves(*column.type))) {
       return DataError("column '", field->name(), "' is ", TypeName(*type), " here but ",
                        TypeName(*column.type), " in the first file");
     }

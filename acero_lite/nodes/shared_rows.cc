@@ -44,11 +44,14 @@ namespace {
 class KeepNode final : public ConsumerNode {
  public:
   KeepNode(ExecPlan& plan, ExecNode* input, std::shared_ptr<SharedRows> rows)
-      : ConsumerNode(plan, {.label = "keep", .inputs = {{input}}, .accepts_codes = true, .side_sink = true}),
+      : ConsumerNode(
+            plan, {.label = "keep", .inputs = {{input}}, .accepts_codes = true, .side_sink = true}),
         rows_(std::move(rows)) {}
 
  private:
-  Future<> Consume(int /*input*/, Batch batch) override { return rows_->collector.Add(std::move(batch)); }
+  Future<> Consume(int /*input*/, Batch batch) override {
+    return rows_->collector.Add(std::move(batch));
+  }
 
   Future<> Finish(int /*input*/) override {
     TANDEM_CO_RETURN_IF_ERROR(co_await rows_->collector.Flush());
@@ -64,11 +67,15 @@ class KeepNode final : public ConsumerNode {
 
 class ReplayNode final : public ProducerNode {
  public:
-  ReplayNode(ExecPlan& plan, NodeTraits traits, std::shared_ptr<SharedRows> rows, std::vector<int> columns)
-      : ProducerNode(plan, std::move(traits)), rows_(std::move(rows)), columns_(std::move(columns)) {}
+  ReplayNode(ExecPlan& plan, NodeTraits traits, std::shared_ptr<SharedRows> rows,
+             std::vector<int> columns)
+      : ProducerNode(plan, std::move(traits)),
+        rows_(std::move(rows)),
+        columns_(std::move(columns)) {}
 
   Status StartProducing() override {
-    for (int& column : columns_) column = static_cast<int>(std::distance(rows_->columns.begin(), rows_->columns.find(column)));
+    for (int& column : columns_)
+      column = static_cast<int>(std::distance(rows_->columns.begin(), rows_->columns.find(column)));
     Launch("replay", [this] { return Replay(); });
     return absl::OkStatus();
   }
@@ -82,7 +89,8 @@ class ReplayNode final : public ProducerNode {
     TANDEM_CO_RETURN_IF_ERROR(co_await context().cpu().Transfer(rows_->ready.GetFuture()));
     // A keeper that was stopped has announced no rows, though there may be some.
     if (rows_->keeper->stopped()) co_return absl::OkStatus();
-    std::vector<Pieces> runs = SplitIntoRuns(rows_->pieces, std::min(context().thread_bytes(), kMiB));
+    std::vector<Pieces> runs =
+        SplitIntoRuns(rows_->pieces, std::min(context().thread_bytes(), kMiB));
     if (--rows_->waiting_replays == 0) rows_->pieces.clear();
     const auto emit = [&](std::int64_t unit) { return EmitRun(std::move(runs[unit]), unit); };
     TANDEM_CO_RETURN_IF_ERROR(co_await InParallel("replay run", std::ssize(runs), emit));
@@ -91,7 +99,8 @@ class ReplayNode final : public ProducerNode {
 
   Future<> EmitRun(Pieces run, std::int64_t unit) {
     TANDEM_CO_RETURN_IF_ERROR(co_await AwaitTurn(unit));
-    TANDEM_CO_ASSIGN_OR_RETURN(const std::vector<Batch> batches, co_await LoadPieces(context(), std::move(run)));
+    TANDEM_CO_ASSIGN_OR_RETURN(const std::vector<Batch> batches,
+                               co_await LoadPieces(context(), std::move(run)));
     const auto next = [&, at = batches.begin()]() mutable -> std::optional<Batch> {
       if (at == batches.end()) return std::nullopt;
       const Batch& batch = *at++;
@@ -106,9 +115,12 @@ class ReplayNode final : public ProducerNode {
 
 }  // namespace
 
-std::shared_ptr<SharedRows> MakeSharedRows(QueryContext& context) { return std::make_shared<SharedRows>(context); }
+std::shared_ptr<SharedRows> MakeSharedRows(QueryContext& context) {
+  return std::make_shared<SharedRows>(context);
+}
 
-ExecNode* AddReplayNode(ExecPlan& plan, NodeTraits traits, std::shared_ptr<SharedRows> rows, std::vector<int> columns) {
+ExecNode* AddReplayNode(ExecPlan& plan, NodeTraits traits, std::shared_ptr<SharedRows> rows,
+                        std::vector<int> columns) {
   rows->columns.insert(columns.begin(), columns.end());
   ++rows->unstopped_replays;
   ++rows->waiting_replays;

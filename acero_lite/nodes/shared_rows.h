@@ -21,7 +21,8 @@ ExecNode* AddReplayNode(ExecPlan& plan, NodeTraits traits, std::shared_ptr<Share
 // Every column that some replay wants.
 const std::set<int>& WantedColumns(const SharedRows& rows);
 
-// After the last replay. `input` has the wanted columns in order, and is stopped if all replays are.
+// After the last replay. `input` has the wanted columns in order, and is stopped if all replays
+// are.
 void AddKeepNode(ExecPlan& plan, ExecNode* input, std::shared_ptr<SharedRows> rows);
 
 }  // namespace tandem::acero_lite

@@ -2,13 +2,13 @@
 // has spilled into ranges of keys that do fit, and sorts those one by one. Neither needs a merge.
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <tuple>
 
 #include "tandem/acero_lite/nodes/breakers.h"
 #include "tandem/acero_lite/nodes/collector.h"
 #include "tandem/acero_lite/nodes/sorted_stream.h"
-#include <cmath>
 
 namespace tandem::acero_lite {
 namespace {
@@ -85,7 +85,8 @@ class SortNode final : public ProducerNode {
   std::int64_t RangesFor(std::int64_t bytes) const {
     // Aims below the limit, since a sample cuts unevenly.
     const std::int64_t needed = 3 * bytes / 2 / context().lane_bytes() + 1;
-    const std::int64_t most = std::max(context().lane_bytes() / 3 / kSmallestShareBytes, kFewestRanges);
+    const std::int64_t most =
+        std::max(context().lane_bytes() / 3 / kSmallestShareBytes, kFewestRanges);
     if (needed <= most) return needed;
     // It will take another round, which may as well do half the work.
     return std::min(most, static_cast<std::int64_t>(std::sqrt(needed)) + 1);
@@ -129,10 +130,12 @@ class SortNode final : public ProducerNode {
     co_return absl::OkStatus();
   }
 
-    // Samples rows at even steps through some pieces, at even steps through all their bytes. A piece
+  // Samples rows at even steps through some pieces, at even steps through all their bytes. A piece
   // that is met several times gives that many more rows.
-  Future<std::vector<Place<std::string>>> ChooseSplitters(const Pieces& pieces, std::int64_t ranges) {
-    const std::int64_t stride = std::max<std::int64_t>(TotalBytes(pieces) / (ranges * kSampledPiecesPerRange), 1);
+  Future<std::vector<Place<std::string>>> ChooseSplitters(const Pieces& pieces,
+                                                          std::int64_t ranges) {
+    const std::int64_t stride =
+        std::max<std::int64_t>(TotalBytes(pieces) / (ranges * kSampledPiecesPerRange), 1);
     std::vector<Place<std::string>> sample;
     std::int64_t next_byte = stride / 2;
     for (const Piece& piece : pieces) {
@@ -141,12 +144,16 @@ class SortNode final : public ProducerNode {
       next_byte -= piece.bytes;
       if (count == 0) continue;
       std::vector<std::int32_t> rows;
-      for (std::int64_t i = 0; i < count; ++i) rows.push_back(static_cast<std::int32_t>((2 * i + 1) * piece.rows / (2 * count)));
-      TANDEM_CO_ASSIGN_OR_RETURN(const std::vector<Batch> loaded, co_await LoadPieces(context(), Pieces(1, piece)));
-      TANDEM_CO_ASSIGN_OR_RETURN(const Batch chosen, Take(Batch{loaded[0].Pick(keys_.columns), piece.rows}, rows, pool()));
+      for (std::int64_t i = 0; i < count; ++i)
+        rows.push_back(static_cast<std::int32_t>((2 * i + 1) * piece.rows / (2 * count)));
+      TANDEM_CO_ASSIGN_OR_RETURN(const std::vector<Batch> loaded,
+                                 co_await LoadPieces(context(), Pieces(1, piece)));
+      TANDEM_CO_ASSIGN_OR_RETURN(
+          const Batch chosen, Take(Batch{loaded[0].Pick(keys_.columns), piece.rows}, rows, pool()));
       KeyBytes keys(pool());
       TANDEM_CO_RETURN_IF_ERROR(keys.Encode(chosen.columns, keys_.orders, chosen.rows));
-      for (std::int64_t i = 0; i < count; ++i) sample.emplace_back(keys[i], piece.position.unit, rows[i]);
+      for (std::int64_t i = 0; i < count; ++i)
+        sample.emplace_back(keys[i], piece.position.unit, rows[i]);
     }
     std::ranges::sort(sample);
     std::vector<Place<std::string>> splitters;

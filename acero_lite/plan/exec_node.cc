@@ -83,7 +83,7 @@ void ExecNode::StopProducing() {
     unwanted_ = true;
     return UpdatePause();
   }
-{
+  {
     const std::scoped_lock lock(mutex_);
     if (stopped_.exchange(true)) return;
     SetPausedFrom(kNoUnit);
@@ -113,8 +113,7 @@ void ExecNode::UpdateInputs() {
     std::int64_t from = input.streams ? paused_from_.load() : kNoUnit;
     if (&input == inputs_.data()) from = std::min(from, held_from_);
     if (input.holds > 0) from = 0;
-    if (std::exchange(input.paused_from, from) != from && !stopped())
-      input.node->RelayPause(from);
+    if (std::exchange(input.paused_from, from) != from && !stopped()) input.node->RelayPause(from);
   }
 }
 

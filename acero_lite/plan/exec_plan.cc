@@ -25,7 +25,8 @@ Status ExecPlan::Validate() {
     }
   }
   for (const auto& node : nodes_) {
-    if (node->output_ == nullptr && !node->side_sink_ && (node != nodes_.back() || node->schema() != nullptr)) {
+    if (node->output_ == nullptr && !node->side_sink_ &&
+        (node != nodes_.back() || node->schema() != nullptr)) {
       return UsageError("node '", node->label(),
                         "' has no consumer; a plan ends in exactly one sink");
     }

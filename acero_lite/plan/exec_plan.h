@@ -1,5 +1,5 @@
-// A tree of nodes with a sink at its root, any side sinks' trees, and the scheduler that their tasks
-// run under.
+// A tree of nodes with a sink at its root, any side sinks' trees, and the scheduler that their
+// tasks run under.
 #pragma once
 
 #include <memory>

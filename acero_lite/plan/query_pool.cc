@@ -134,7 +134,8 @@ class QueryPool final : public Pool {
   Cache& OwnCache() { return caches_[ThreadHint() & (caches_.size() - 1)]; }
 
   arrow::Status AllocateUncached(std::int64_t size, std::int64_t alignment, std::uint8_t** out) {
-    if (size > 0 && allocated_since_check_.fetch_add(size) + size > limit_bytes_ / 32 && allocated_since_check_.exchange(0) > 0) {
+    if (size > 0 && allocated_since_check_.fetch_add(size) + size > limit_bytes_ / 32 &&
+        allocated_since_check_.exchange(0) > 0) {
       ReleaseIfBloated();
     }
     ARROW_RETURN_NOT_OK(source_->Allocate(size, alignment, out));
@@ -151,7 +152,7 @@ class QueryPool final : public Pool {
     if (now <= usual_excess_ + std::max(limit_bytes_ / 8, 32 * kMiB)) return;
     source_->ReleaseUnused();
     usual_excess_ = excess();
-    }
+  }
 
   void FreeUncached(std::uint8_t* memory, std::int64_t size, std::int64_t alignment) {
     source_->Free(memory, size, alignment);

@@ -42,7 +42,8 @@ struct JoinStep {
   void AddImplied(const std::vector<Filter>& filters, int side, Demand& demand) const {
     for (const Filter& filter : filters) {
       if (BoundPtr test = ImpliedTest(filter.test, sides[side].step.columns))
-        demand.filters.push_back({std::move(test), absl::StrCat("its part of (", filter.text, ")")});
+        demand.filters.push_back(
+            {std::move(test), absl::StrCat("its part of (", filter.text, ")")});
     }
   }
 

@@ -14,7 +14,9 @@ auto KeyOf(const Declaration& declaration) {
 
 }  // namespace
 
-SharedSteps::SharedSteps(PlanBuilder& builder, const Declaration& query) : builder_(builder) { Survey(query); }
+SharedSteps::SharedSteps(PlanBuilder& builder, const Declaration& query) : builder_(builder) {
+  Survey(query);
+}
 
 const SharedSteps::Part& SharedSteps::Survey(const Declaration& declaration) {
   Part& part = parts_[KeyOf(declaration)];
@@ -32,7 +34,8 @@ const SharedSteps::Part& SharedSteps::Survey(const Declaration& declaration) {
 Relation SharedSteps::Offer(const Declaration& declaration, Relation relation, double source_rows) {
   Part& part = parts_.at(KeyOf(declaration));
   // A shard applies to only one of the uses.
-  if (part.uses < 2 || !part.reduces || part.has_effects || builder_.plan().context().options().shard.count > 1 ||
+  if (part.uses < 2 || !part.reduces || part.has_effects ||
+      builder_.plan().context().options().shard.count > 1 ||
       relation.step.estimate.rows > kMostKept * source_rows) {
     return relation;
   }
@@ -54,19 +57,28 @@ Built SharedSteps::AddReplay(Part& part, const Relation& use, const Demand& dema
   const std::vector<ColumnId> ids(demand.columns.begin(), demand.columns.end());
   std::vector<int> places;
   for (const ColumnId id : ids)
-    places.push_back(static_cast<int>(std::ranges::find(use.scope, id, &NamedColumn::id) - use.scope.begin()));
-  NodeTraits traits = builder_.Traits("replay", absl::StrCat("#", part.number, ids.empty() ? "" : " columns: ", builder_.NamesOf(ids)), {}, ids);
+    places.push_back(
+        static_cast<int>(std::ranges::find(use.scope, id, &NamedColumn::id) - use.scope.begin()));
+  NodeTraits traits = builder_.Traits(
+      "replay",
+      absl::StrCat("#", part.number, ids.empty() ? "" : " columns: ", builder_.NamesOf(ids)), {},
+      ids);
   traits.ordered = demand.ordered;
-  return {AddReplayNode(builder_.plan(), std::move(traits), part.rows, std::move(places)), Layout(ids)};
+  return {AddReplayNode(builder_.plan(), std::move(traits), part.rows, std::move(places)),
+          Layout(ids)};
 }
 
 Status SharedSteps::Build() {
   for (auto& [key, part] : parts_) {
     if (part.rows == nullptr) continue;
     std::vector<ColumnId> ids;
-    for (const int place : WantedColumns(*part.rows)) ids.push_back(part.relation.scope.at(place).id);
-    TANDEM_ASSIGN_OR_RETURN(Built built, part.relation.step.build({.columns = {ids.begin(), ids.end()}, .ordered = part.ordered}));
-    AddKeepNode(builder_.plan(), builder_.AddSelect(std::move(built), ids).node, std::move(part.rows));
+    for (const int place : WantedColumns(*part.rows))
+      ids.push_back(part.relation.scope.at(place).id);
+    TANDEM_ASSIGN_OR_RETURN(
+        Built built,
+        part.relation.step.build({.columns = {ids.begin(), ids.end()}, .ordered = part.ordered}));
+    AddKeepNode(builder_.plan(), builder_.AddSelect(std::move(built), ids).node,
+                std::move(part.rows));
   }
   return absl::OkStatus();
 }

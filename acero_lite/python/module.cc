@@ -175,7 +175,8 @@ class Query {
       inputs.tables.emplace(name, TableOf(table.first, table.second));
     for (const auto& [name, result] : results) {
       if (result->options_.shard.count > 1)
-        throw PipelineError("table '" + name + "' is a shard of a result; give the shard to the outer query");
+        throw PipelineError("table '" + name +
+                            "' is a shard of a result; give the shard to the outer query");
       inputs.tables.emplace(name, *result->pipeline_);
     }
     for (const auto& [name, value] : parameters)
@@ -304,12 +305,13 @@ void Define(nb::module_& module) {
   module.def("set_threads", [](int threads) { Raise(SetCpuThreadPoolCapacity(threads)); });
   nb::class_<ResultReader>(module, "Reader").def("next_batch", NextBatch);
   nb::class_<Query>(module, "Query")
-      .def(nb::init<const std::string&, const std::map<std::string, Query::Table>&, const std::map<std::string, const Query*>&,
+      .def(nb::init<const std::string&, const std::map<std::string, Query::Table>&,
+                    const std::map<std::string, const Query*>&,
                     const std::map<std::string, std::pair<std::string, std::string>>&,
                     const std::optional<std::string>&, const std::string&, std::optional<int>,
                     std::pair<int, int>, const std::optional<std::string>&>(),
-           "text"_a, "tables"_a, "results"_a, "parameters"_a, "memory_limit"_a.none(), "spill_dir"_a,
-           "batch_size"_a.none(), "shard"_a, "share"_a.none())
+           "text"_a, "tables"_a, "results"_a, "parameters"_a, "memory_limit"_a.none(),
+           "spill_dir"_a, "batch_size"_a.none(), "shard"_a, "share"_a.none())
       .def("schema", &Query::Schema)
       .def("open", &Query::Open)
       .def("stream", [](Query& query) { return ExportStream(query.Open()); })

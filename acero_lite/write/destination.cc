@@ -106,7 +106,8 @@ Status ExistingDataset::Check(const WriteTarget& target, const arrow::Schema* ke
                 ", not ", arrow::StructType(keys->fields()).ToString());
 }
 
-bool IsReplaced(WriteMode mode, std::string_view path, std::span<const std::string> written, bool supersedes_top) {
+bool IsReplaced(WriteMode mode, std::string_view path, std::span<const std::string> written,
+                bool supersedes_top) {
   // The summaries that other writers keep would no longer list every file.
   if (mode == WriteMode::kOverwrite || path == "_metadata") return true;
   const std::size_t slash = path.rfind('/');

@@ -79,7 +79,8 @@ struct ExistingDataset {
 };
 
 // Whether the file at `path` gives way to a write that has files in the directories `written`.
-bool IsReplaced(WriteMode mode, std::string_view path, std::span<const std::string> written, bool supersedes_top);
+bool IsReplaced(WriteMode mode, std::string_view path, std::span<const std::string> written,
+                bool supersedes_top);
 
 // A name that no other write will use, and that sorts after those of earlier ones.
 std::string NewWriteToken();

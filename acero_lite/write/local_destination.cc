@@ -133,7 +133,9 @@ class LocalDestination final : public Destination {
       if (!is_directory()) return std::make_unique<LocalFile>(staged_);
       for (const fs::path& name : fs::path(directory)) {
         if (name.native().size() > NAME_MAX)
-          return DataError("the partition '", name.native().substr(0, 40), "...' needs a name longer than the ", NAME_MAX, " bytes that a directory can have");
+          return DataError("the partition '", name.native().substr(0, 40),
+                           "...' needs a name longer than the ", NAME_MAX,
+                           " bytes that a directory can have");
       }
       fs::create_directories(staged_ / directory);
       // Beside old files, the token keeps names apart, and puts the new rows after the old.
@@ -217,7 +219,8 @@ class LocalDestination final : public Destination {
     return old;
   }
 
-  Status CompleteDirectory(const ExistingDataset& old, const arrow::Schema& keys, bool supersedes_top) const {
+  Status CompleteDirectory(const ExistingDataset& old, const arrow::Schema& keys,
+                           bool supersedes_top) const {
     const std::vector<std::string> written(written_.begin(), written_.end());
     for (const std::string& file : old.files) {
       if (IsReplaced(target_.mode, file, written, supersedes_top)) continue;

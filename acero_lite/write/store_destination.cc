@@ -183,7 +183,7 @@ class StoreDestination final : public Destination {
     return name.substr(0, name.find('.'));
   }
 
-    // Nothing if it has gone. Anything but an object if it was never finished.
+  // Nothing if it has gone. Anything but an object if it was never finished.
   StatusOr<std::optional<json>> ReadMarker(const std::string& path) {
     const StatusOr<std::string> text = ReadSmallFile(store_, path);
     if (text.ok()) return std::optional(json::parse(*text, nullptr, /*allow_exceptions=*/false));
@@ -195,7 +195,8 @@ class StoreDestination final : public Destination {
     const int pid = state.value("pid", 0);
     if (state.value("host", "") != ThisHost() || pid <= 0)
       return std::chrono::system_clock::now() - marker.mtime() < kLongSilence;
-    return pid == getpid() ? Live().Has(TokenOf(marker.path())) : kill(pid, 0) == 0 || errno == EPERM;
+    return pid == getpid() ? Live().Has(TokenOf(marker.path()))
+                           : kill(pid, 0) == 0 || errno == EPERM;
   }
 
   // Finishes or undoes the write of a dead process, and returns false if it is alive.

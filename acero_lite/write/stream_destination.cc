@@ -58,7 +58,9 @@ class StreamDestination final : public Destination {
     return std::make_unique<StreamFile>(descriptor, target_);
   }
 
-  Status Commit(const arrow::Schema& /*keys*/, bool /*supersedes_top*/) override { return absl::OkStatus(); }
+  Status Commit(const arrow::Schema& /*keys*/, bool /*supersedes_top*/) override {
+    return absl::OkStatus();
+  }
   void CleanUp() override {}
 
  private:

@@ -127,9 +127,9 @@ Future<std::shared_ptr<WriteJob>> WriteJob::Open(QueryContext& context, WriteOpt
   const StatusOr<std::shared_ptr<Dataset>> old =
       co_await OpenDataset(*probe, std::move(source), {});
   if (old.ok()) {
- job->kept_schema = (*old)->file_schema;
- job->kept_is_empty = (*old)->rows == 0;
-}
+    job->kept_schema = (*old)->file_schema;
+    job->kept_is_empty = (*old)->rows == 0;
+  }
   TANDEM_CO_RETURN_IF_ERROR(co_await probe->Close());
   co_return job;
 }
@@ -141,7 +141,8 @@ Status WriteJob::Prepare(const SchemaPtr& declared, Pool* pool) {
     if (!index.ok()) return UsageError("cannot partition: ", index.status().message());
     const FieldPtr& field = declared->field(key_columns.emplace_back(*index));
     if (!IsPartitionType(*WorkingType(field->type())) || field->name().empty())
-      return UsageError("cannot partition by '", field->name(), "' of type ", TypeName(*field->type()), "; cast it to text, a number or a date");
+      return UsageError("cannot partition by '", field->name(), "' of type ",
+                        TypeName(*field->type()), "; cast it to text, a number or a date");
     if (std::ranges::count(key_columns, *index) > 1)
       return UsageError("cannot partition by '", name, "' twice");
     key_fields.push_back(arrow::field(field->name(), WorkingType(field->type())));
@@ -184,7 +185,8 @@ Status WriteJob::Prepare(const SchemaPtr& declared, Pool* pool) {
 Future<> WriteJob::Finish(QueryContext& context, Status outcome) {
   // Not skipped by a stop, which is when cleaning up matters most.
   const auto finish = [this, outcome = std::move(outcome)] {
-    // Other readers refuse partitions beside the file that stood for the dataset while it was empty.
+    // Other readers refuse partitions beside the file that stood for the dataset while it was
+    // empty.
     const bool supersedes_top = kept_is_empty && !key_columns.empty() && rows > 0;
     const Status committed = outcome.ok() ? destination->Commit(*keys, supersedes_top) : outcome;
     destination->CleanUp();

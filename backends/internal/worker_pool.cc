@@ -92,8 +92,7 @@ Task* WorkerPool::Poll() {
 }
 
 Task* WorkerPool::Search() {
-  const TimePoint deadline =
-      Clock::now() + options_.SearchTime();
+  const TimePoint deadline = Clock::now() + options_.SearchTime();
   while (!gate_.over_capacity()) {
     if (Task* task = Poll()) return task;
     if (Clock::now() >= deadline && !HasWork()) break;

@@ -1,5 +1,5 @@
-// A one-time event that threads can wait for. Abseil has one, but its packaged build lacks the debug
-// checks that its header refers to unless NDEBUG is defined.
+// A one-time event that threads can wait for. Abseil has one, but its packaged build lacks the
+// debug checks that its header refers to unless NDEBUG is defined.
 //
 // Lifetime: may be destroyed as soon as a wait on it has succeeded.
 

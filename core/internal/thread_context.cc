@@ -43,7 +43,9 @@ class Refusal final : public Task, public Pooled {
 }  // namespace
 
 absl::Status CheckMayBlock() {
-  if (this_thread.executor == nullptr && this_thread.callback_depth + this_thread.stop_callbacks == 0) return absl::OkStatus();
+  if (this_thread.executor == nullptr &&
+      this_thread.callback_depth + this_thread.stop_callbacks == 0)
+    return absl::OkStatus();
   return absl::FailedPreconditionError(
       "cannot wait inside a task or callback, as that could deadlock; use Then or co_await");
 }

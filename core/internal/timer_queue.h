@@ -4,10 +4,10 @@
 // Threading: any thread may call anything. Callbacks run with no lock held.
 #pragma once
 
-#include <mutex>
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <set>
 #include <utility>
 

@@ -11,7 +11,9 @@
 namespace tandem::acero_lite {
 namespace {
 
-std::int64_t ThreadCount() { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); }
+std::int64_t ThreadCount() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
 
 // It runs in a process of its own, where no other test has started them already.
 TEST(ArrowPools, StartNoThread) {
@@ -25,7 +27,8 @@ TEST(ArrowPools, StartNoThread) {
       right &= sim->Wait(Write(*sim, test::NumberTable(100), {.uri = path})).ok();
       for (int which = 0; which < test::kStageKinds; ++which) {
         const QueryOptions options{.stress = {.spill = true, .library_parquet = true}};
-        right &= test::Numbers(*sim, test::Stage(which, Declaration::Scan(path)), options).size() == 100;
+        right &=
+            test::Numbers(*sim, test::Stage(which, Declaration::Scan(path)), options).size() == 100;
       }
     }
     std::_Exit(right && ThreadCount() <= before ? 0 : 1);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import subprocess
 
 import pyarrow as pa
@@ -149,3 +150,23 @@ def test_compare_runs_every_backend_and_checks_the_results(numbers):
     }
     assert {each["io"] for each in report["results"]} == {"fifo", "asio", "inline", "serial"}
     assert b"differs" in run("compare", f"{numbers} |> LIMIT 1 |> SELECT random()").stderr
+
+
+def test_a_plan_is_wrapped_to_a_terminals_width(numbers):
+    reader, terminal = pty.openpty()
+    tests = " AND ".join(f"x % {n} != 0" for n in range(2, 20))
+    command = [TANDEM, "explain", f"{numbers} |> WHERE {tests} |> AGGREGATE sum(y)"]
+    subprocess.run(command, stdout=terminal, check=True, env=os.environ | {"COLUMNS": "60"})
+    os.write(terminal, b"END\n")
+    with open(reader, encoding="utf-8") as screen:
+        lines = list(iter(screen.readline, "END\n"))
+    os.close(terminal)
+    assert max(map(len, lines)) <= 61 and "19" in lines[-1] + lines[-2]
+
+
+def test_the_smaller_side_of_a_join_is_built(numbers):
+    few = f"{numbers} |> LIMIT 5"
+    for left, right, built in [(few, numbers, "left"), (numbers, few, "right")]:
+        assert (
+            f"build: {built}" in succeed("explain", f"{left} |> JOIN ({right}) USING (x)").decode()
+        )

@@ -77,6 +77,7 @@ def test_reads_like_the_clean_file(name):
         ("d\n03/04/2026\n", 2, "date_format", "'%d/%m/%Y'", [[datetime.date(2026, 4, 3)]]),
         ("d\n23/04/26\n", 2, "date_format", "'%d/%m/%y'", [[datetime.date(2026, 4, 23)]]),
         ("k\tn\na\t7\nb\t1,234\n", 3, "decimal", "','", [["a", 7.0], ["b", 1.234]]),
+        ("k;n\na;7\nb;1.234\n", 3, "decimal", "','", [["a", 7], ["b", 1234]]),
         ("k\na\ncafé\n".encode("latin-1"), 3, "encoding", "'latin1'", [["a"], ["café"]]),
         ("1,2\n3,4\n", 1, "header", "false", [[1, 2], [3, 4]]),
         ("a,b\nx,y,z\nu,v,w\n", 2, "skip", "1", [["u", "v", "w"]]),
@@ -143,3 +144,10 @@ def test_scrambled_text_never_crashes(tmp_path, seed):
     for pipeline in (f"FROM '{tmp_path}'", "FROM '-' " + scrambled(stages)):
         done = run("query", pipeline, stdin=CLEAN.encode())
         assert done.returncode == 0 or done.stderr.startswith(b"tandem: "), (pipeline, done.stderr)
+
+
+def test_long_whole_numbers_keep_their_digits():
+    assert read("n\n9007199254740993\n0.5\n") == [["9007199254740993"], ["0.5"]]
+    assert read("n\n1e3\n1000000000000000000000\n") == [[1e3], [1e21]]
+    late = b"n\n" + b"0.5\n" * 2_000_000 + b"9007199254740993\n"
+    assert "9007199254740993" in refusal(1, "FROM '-' |> AGGREGATE max(n)", stdin=late)

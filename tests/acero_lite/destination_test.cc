@@ -17,8 +17,8 @@
 namespace tandem::acero_lite {
 namespace {
 
-// A directory that behaves as an object store: a file appears whole when it is closed. The hook sees
-// each call that would change something, and may fail it.
+// A directory that behaves as an object store: a file appears whole when it is closed. The hook
+// sees each call that would change something, and may fail it.
 class HookedStore : public arrow::fs::LocalFileSystem {
  public:
   using Hook = std::function<arrow::Status()>;
@@ -33,7 +33,8 @@ class HookedStore : public arrow::fs::LocalFileSystem {
 
   using LocalFileSystem::OpenOutputStream;
   arrow::Result<std::shared_ptr<arrow::io::OutputStream>> OpenOutputStream(
-      const std::string& path, const std::shared_ptr<const arrow::KeyValueMetadata>& /*metadata*/) override {
+      const std::string& path,
+      const std::shared_ptr<const arrow::KeyValueMetadata>& /*metadata*/) override {
     ARROW_RETURN_NOT_OK(hook_());
     return std::make_shared<Upload>(hook_, path);
   }
@@ -72,14 +73,17 @@ class HookedStore : public arrow::fs::LocalFileSystem {
 };
 
 // Fails one call, or every call from there on, as if the writer had been killed.
-void CheckEachFault(const std::string& name, WriteMode mode, const std::vector<std::int64_t>& after, bool for_good) {
+void CheckEachFault(const std::string& name, WriteMode mode, const std::vector<std::int64_t>& after,
+                    bool for_good) {
   const std::unique_ptr<Runtime> sim = MakeSimRuntime(0);
   const Declaration old_rows = test::NumberTable(2).Extend({{Col("n"), "k"}});
   const Declaration new_rows = old_rows.Set({{Col("n") + 10, "n"}, {Col("k") + 1, "k"}});
   int call = 0;
   for (bool struck = true; struck; ++call) {
-    SCOPED_TRACE(testing::Message() << name << " in mode " << static_cast<int>(mode) << ", call " << call);
-    WriteOptions to{.uri = test::ScratchPath(name), .filesystem = std::make_shared<HookedStore>(arrow::Status::OK)};
+    SCOPED_TRACE(testing::Message()
+                 << name << " in mode " << static_cast<int>(mode) << ", call " << call);
+    WriteOptions to{.uri = test::ScratchPath(name),
+                    .filesystem = std::make_shared<HookedStore>(arrow::Status::OK)};
     if (!name.ends_with(".parquet")) to.partition_by = {"k"};
     ASSERT_OK(sim->Wait(Write(*sim, old_rows, to)));
     to.mode = mode;
@@ -88,14 +92,16 @@ void CheckEachFault(const std::string& name, WriteMode mode, const std::vector<s
     int calls = 0;
     WriteOptions failing = to;
     failing.filesystem = std::make_shared<HookedStore>([&] {
-      return ++calls == call + 1 || (for_good && calls > call) ? arrow::Status::IOError("injected") : arrow::Status::OK();
+      return ++calls == call + 1 || (for_good && calls > call) ? arrow::Status::IOError("injected")
+                                                               : arrow::Status::OK();
     });
     const bool written = sim->Wait(Write(*sim, new_rows, failing)).ok();
     struck = calls > call;
     if (!written) {
       // A scan sees the old rows, or is refused. It never sees a mixture.
       const StatusOr<TablePtr> seen = sim->Wait(ToTable(*sim, stored));
-      EXPECT_TRUE(seen.ok() ? test::NumbersIn(**seen) == test::Range(2) : absl::StrContains(seen.status().message(), "was killed"));
+      EXPECT_TRUE(seen.ok() ? test::NumbersIn(**seen) == test::Range(2)
+                            : absl::StrContains(seen.status().message(), "was killed"));
       ASSERT_OK(sim->Wait(Write(*sim, new_rows, to)));
     }
     EXPECT_EQ(test::Numbers(*sim, stored), after);
@@ -124,11 +130,14 @@ TEST(Destination, ASlowOnePausesTheSource) {
     return arrow::Status::OK();
   });
   test::NumberSource source(kBatches, /*rows_per_batch=*/4096);
-  Future<WriteSummary> written = Write(*runtime, source.Declare(), {.uri = test::ScratchPath("slow.arrow"), .filesystem = store}, {.memory_limit_bytes = 64 * kMiB});
+  Future<WriteSummary> written = Write(
+      *runtime, source.Declare(), {.uri = test::ScratchPath("slow.arrow"), .filesystem = store},
+      {.memory_limit_bytes = 64 * kMiB});
   stalled.wait();
   // The one CPU thread takes tasks in order, so each trip lets all that is queued run. These are
   // more than enough for every batch.
-  for (int trip = 0; trip < 4 * kBatches; ++trip) EXPECT_OK(runtime->Wait(runtime->cpu().Submit([] {})));
+  for (int trip = 0; trip < 4 * kBatches; ++trip)
+    EXPECT_OK(runtime->Wait(runtime->cpu().Submit([] {})));
   EXPECT_LT(source.pulls(), kBatches / 4);
   released.count_down();
   EXPECT_EQ(runtime->Wait(std::move(written)).value().rows, kBatches * 4096);

@@ -56,6 +56,9 @@ VALUES = {
     "CAST(CAST(d AS DECIMAL(38, 30)) AS DOUBLE)": [1.1, -2.55, None],
     "big IN (9223372036854775806, 0.5)": [False] * 3,
     "isnan(greatest(f, 1))": [True, False, False],
+    "CAST(n * 0.0625e0 AS DECIMAL(3, 2))": [Decimal(0), Decimal("0.13"), Decimal("0.13")],
+    "round(CAST(n + 95 AS DECIMAL(2, 0)), -1)": [Decimal(100)] * 3,
+    "CAST('12:30:05' AS TIME)": [dt.time(12, 30, 5)] * 3,
     "NULL IS NULL": [True] * 3,
     # That day had no midnight.
     "date_trunc('day', TIMESTAMP '2018-11-04 12:00:00' AT TIME ZONE 'America/Sao_Paulo')": [

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import resource
 import shutil
 import signal
@@ -95,3 +96,40 @@ def test_ctrl_c_with_a_read_hanging_keeps_the_old_data(tmp_path):
     assert query(f"FROM '{tmp_path}/out'")["x"].to_pylist() == [1, 2] and os.listdir(tmp_path) == [
         "out"
     ]
+
+
+@pytest.mark.parametrize("name", ["out", "out.parquet"])
+def test_data_is_flushed_before_it_is_published_and_the_name_after(tmp_path, name):
+    done = run(
+        "query",
+        "FROM '-'",
+        "-o",
+        tmp_path / name,
+        stdin=NEW,
+        env=os.environ | {"LD_PRELOAD": FAULTS},
+    )
+    calls = " ".join(re.findall(r"call (fsync|renameat2|p?write)", done.stderr.decode()))
+    assert re.search(r"write (fsync )+renameat2 fsync", calls), calls
+
+
+def test_ctrl_c_stops_a_busy_query_and_its_spill_files_were_never_visible(tmp_path):
+    endless = "WITH t AS (FROM 'n.csv') FROM '-' AS a |> CROSS JOIN t |> ORDER BY t.x"
+    rows = b"x\n" + b"".join(b"%d\n" % i for i in range(100_000))
+    (tmp_path / "n.csv").write_bytes(rows)
+    (tmp_path / "spill").mkdir()
+    command = [TANDEM, "query", endless, "--stress", "spill", "--spill-dir", "spill", "-o", "out"]
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        cwd=tmp_path,
+        env=os.environ | {"LD_PRELOAD": FAULTS},
+    ) as process:
+        process.stdin.write(rows)
+        process.stdin.close()
+        assert b"call pwrite\n" in process.stderr  # Reads until something has been spilled.
+        assert os.listdir(tmp_path / "spill") == []
+        process.send_signal(signal.SIGINT)
+        process.stderr.read()
+        assert process.wait() == 130
+    assert sorted(os.listdir(tmp_path)) == ["n.csv", "spill"]

@@ -22,7 +22,8 @@ inline constexpr std::int64_t kRowsPerFile = 50;
 inline const std::string& NumberFiles() {
   static const std::string kPath = [] {
     const std::unique_ptr<Runtime> runtime = MakeSimRuntime(0);
-    const acero_lite::WriteOptions files{.uri = ScratchPath("numbers"), .max_rows_per_file = kRowsPerFile};
+    const acero_lite::WriteOptions files{.uri = ScratchPath("numbers"),
+                                         .max_rows_per_file = kRowsPerFile};
     EXPECT_OK(runtime->Wait(Write(*runtime, NumberTable(kFiles * kRowsPerFile), files)));
     return files.uri;
   }();
@@ -43,7 +44,8 @@ class HookedFileSystem : public arrow::fs::LocalFileSystem {
   static inline std::atomic<int> open_files = 0;
 
   using LocalFileSystem::OpenInputFile;
-  arrow::Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenInputFile(const std::string& path) override {
+  arrow::Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenInputFile(
+      const std::string& path) override {
     ARROW_ASSIGN_OR_RAISE(auto file, LocalFileSystem::OpenInputFile(path));
     return std::make_shared<File>(std::move(file), std::bind_front(hook_, path));
   }
@@ -58,11 +60,13 @@ class HookedFileSystem : public arrow::fs::LocalFileSystem {
     ~File() override { --open_files; }
 
     using SlowRandomAccessFile::ReadAt;
-    arrow::Result<std::int64_t> ReadAt(std::int64_t offset, std::int64_t bytes, bool allow_short, void* out) override {
+    arrow::Result<std::int64_t> ReadAt(std::int64_t offset, std::int64_t bytes, bool allow_short,
+                                       void* out) override {
       ARROW_RETURN_NOT_OK(hook_(bytes));
       return stream_->ReadAt(offset, bytes, allow_short, out);
     }
-    arrow::Result<std::int64_t> ReadAt(std::int64_t offset, std::int64_t bytes, void* out) override {
+    arrow::Result<std::int64_t> ReadAt(std::int64_t offset, std::int64_t bytes,
+                                       void* out) override {
       return ReadAt(offset, bytes, true, out);
     }
 

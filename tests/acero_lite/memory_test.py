@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from bench import data
-from tests.support.command import TANDEM, assert_same, query
+from tests.support.command import TANDEM, assert_same, query, query_with_stats
 
 # A child starts with its parent's peak, so the command is run by a small process of its own.
 MEASURE = """
@@ -29,9 +29,9 @@ def peak_mib(*arguments, **options):
 
 @pytest.fixture(scope="module")
 def lineitem(tmp_path_factory):
-    """Four million rows: 450 MiB once decoded."""
+    """Twelve million rows, which decode to ten times 128 MiB."""
     root = tmp_path_factory.mktemp("lineitem")
-    data.save(data.sales(1_000_000, 400_000, 20_000, data.Draw(3))[1], root, files=4)
+    data.save(data.sales(3_000_000, 400_000, 20_000, data.Draw(3))[1], root, files=12)
     return f"'{root}/*.parquet'"
 
 
@@ -62,13 +62,21 @@ def test_breakers_spill_within_the_limit(tmp_path, lineitem, stages, sql):
         f"SELECT count(*), sum(l_tax) FROM ({sql.format(t=lineitem)})"
     ).to_arrow_table()
     assert_same(query(f"FROM '{out}' |> AGGREGATE count(*), sum(l_tax)"), expected)
+    if stages.startswith("ORDER"):
+        keys = (
+            pa.ipc.open_file(pa.memory_map(str(out)))
+            .read_all()
+            .select(["l_returnflag", "l_extendedprice"])
+        )
+        keys = keys.cast(pa.schema({"flag": pa.string(), "price": pa.float64()}))
+        assert keys.equals(keys.sort_by([("flag", "ascending"), ("price", "ascending")]))
 
 
 def test_a_thousand_partitions_fit_the_budget_and_64_descriptors(tmp_path, lineitem):
     def few_descriptors():
         resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
 
-    pipeline = f"FROM {lineitem} |> EXTEND l_partkey % 1024 AS k"
+    pipeline = f"FROM {lineitem} |> LIMIT 4000000 |> EXTEND l_partkey % 1024 AS k"
     assert (
         peak_mib(
             pipeline,
@@ -88,6 +96,12 @@ def test_a_thousand_partitions_fit_the_budget_and_64_descriptors(tmp_path, linei
 
 def test_the_first_rows_take_little(lineitem):
     assert peak_mib(f"FROM {lineitem} |> LIMIT 10") <= 128
+    assert query_with_stats(f"FROM {lineitem} |> LIMIT 10")[1]["bytes_read"] <= 32 << 20
+
+
+def test_a_slow_consumer_holds_the_scan_back(lineitem):
+    # Writing CSV through a pipe is far slower than the scan.
+    assert peak_mib(f"FROM {lineitem} |> LIMIT 4000000", "--format", "csv") <= 256
 
 
 def test_more_than_4_gib_of_strings(tmp_path):

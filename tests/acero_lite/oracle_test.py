@@ -3,13 +3,14 @@
 import random
 
 import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from bench import data, tpch_data, tpch_queries
 from bench.cases import standard_cases
 from tests.support import random_tables
-from tests.support.command import BACKENDS, assert_same, query
+from tests.support.command import BACKENDS, assert_same, query, succeed
 
 STRESSES = [
     [],
@@ -42,10 +43,15 @@ def test_benchmark_queries_on_every_backend(tmp_path):
             assert_same(query(case.pipeline, *options), expected, context=(name, options))
 
 
-def aggregation(rng):
-    keys = ", ".join(
-        rng.sample(["i", "big", "u", "f", "d", "s", "t", "b", "i % 3"], rng.choice([0, 1, 1, 2, 3]))
-    )
+def aggregation(rng, keys=None):
+    """Every aggregate if `keys` is given, and otherwise a few."""
+    is_whole = keys is not None
+    if not is_whole:
+        keys = ", ".join(
+            rng.sample(
+                ["i", "big", "u", "f", "d", "s", "t", "b", "i % 3"], rng.choice([0, 1, 1, 2, 3])
+            )
+        )
     choices = [
         "count(*)",
         "count(s)",
@@ -69,7 +75,7 @@ def aggregation(rng):
         "first(s)",
         "last(d)",
     ]
-    values = rng.sample(choices, rng.randint(1, 4))
+    values = choices if is_whole else rng.sample(choices, rng.randint(1, 4))
     in_order = ", ".join(
         v.replace(")", " ORDER BY id)") if v.startswith(("first", "last")) else v for v in values
     )
@@ -203,3 +209,82 @@ def test_random_pipeline(tmp_path, seed):
     for stress in STRESSES:
         options = [*rng.choice(BACKENDS), *stress]
         assert_same(query(pipeline, *options), expected, ordered, (pipeline, options))
+
+
+@pytest.fixture(scope="module")
+def agrees(tmp_path_factory):
+    """Checks stages over `l`, in five files with their own dictionaries, and `r`, under each stress."""
+    root = tmp_path_factory.mktemp("sides")
+    rng = random.Random(5)
+    database = duckdb.connect()
+    for name, files in [("l", 5), ("r", 1)]:
+        rows = pa.concat_tables(random_tables.table(rng, 150) for _ in range(files))
+        rows = rows.set_column(0, "id", pa.array(range(len(rows))))
+        database.from_arrow(rows).create(name)
+        for i in range(files):
+            part = rows.slice(150 * i, 150)
+            part = part.set_column(6, "s", part["s"].dictionary_encode())
+            pq.write_table(part, root / f"{name}{i}.parquet", row_group_size=60)
+
+    def check(stages, sql, named=""):
+        pipeline = f"WITH l AS (FROM '{root}/l*'), r AS (FROM '{root}/r*'){named} {stages}"
+        expected = database.sql(sql).to_arrow_table()
+        assert expected.num_rows > 0
+        for stress in STRESSES:
+            assert_same(query(pipeline, *stress), expected, context=(pipeline, stress))
+        return succeed("explain", pipeline).decode()
+
+    return check
+
+
+@pytest.mark.parametrize("keys", ["", "i", "s", "d, b", "t, s, big"])
+def test_every_aggregate(agrees, keys):
+    stages, sql, _ = aggregation(None, keys)
+    agrees(f"FROM l |> {stages}", sql)
+
+
+@pytest.mark.parametrize("kind", ["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"])
+@pytest.mark.parametrize("on", ["l.i = r.i", "l.s = r.s AND l.id % 7 < r.id % 5"])
+@pytest.mark.parametrize(("first", "second"), ["lr", "rl"])
+def test_every_join_with_either_side_built(agrees, kind, on, first, second):
+    columns = f"{first}.id AS a" + ("" if kind in ("SEMI", "ANTI") else f", {second}.id AS b")
+    agrees(
+        f"FROM {first} |> {kind} JOIN {second} ON {on} |> SELECT {columns}",
+        f"SELECT {columns} FROM {first} {kind} JOIN {second} ON {on}",
+    )
+
+
+@pytest.mark.parametrize("kind", ["INNER", "LEFT", "FULL"])
+@pytest.mark.parametrize(
+    "where",
+    [
+        "(l.id < 90 AND r.id > 50) OR (l.id > 600 AND r.b)",
+        "(l.id IS NULL AND r.id > 5) OR (l.id < 300 AND r.id IS NULL) OR (l.b AND r.b)",
+        "(l.id < 50 AND r.b) OR r.id = 3",
+    ],
+)
+def test_filters_implied_by_alternatives_lose_no_rows(agrees, kind, where):
+    columns = "l.id AS a, r.id AS b"
+    agrees(
+        f"FROM l |> {kind} JOIN r ON l.i = r.i |> WHERE {where} |> SELECT {columns}",
+        f"SELECT {columns} FROM l {kind} JOIN r ON l.i = r.i WHERE {where}",
+    )
+
+
+@pytest.mark.parametrize(
+    ("stages", "sql"),
+    [
+        (
+            "JOIN (FROM g |> AGGREGATE max(n) AS n) USING (n) |> SELECT b, n",
+            "SELECT b, n FROM g WHERE n = (SELECT max(n) FROM g)",
+        ),
+        ("UNION ALL (FROM g) |> UNION ALL (FROM g)", "FROM g UNION ALL FROM g UNION ALL FROM g"),
+    ],
+)
+def test_a_name_used_twice_runs_once(agrees, stages, sql):
+    plan = agrees(
+        f"FROM g |> {stages}",
+        f"WITH g AS (SELECT b, count(*) AS n FROM l GROUP BY b) {sql}",
+        named=", g AS (FROM l |> AGGREGATE count(*) AS n GROUP BY b)",
+    )
+    assert plan.count("scan") == 1

@@ -174,3 +174,32 @@ def test_dask_survives_a_killed_worker(tmp_path):
         rows = frame.map_partitions(die_once, meta=frame._meta).compute()
     assert (tmp_path / "killed").exists()
     assert (len(rows), rows["k"].sum(), rows["s"].isna().sum()) == (600, 1500, 100)
+
+
+def test_decimal_parameters_are_exact():
+    wanted = decimal.Decimal("0.12345678901234567890123")
+    table = pa.table({"d": [wanted, wanted + decimal.Decimal("1e-23")]})
+    result = tandem.query(
+        "FROM t |> WHERE d = $d |> SELECT $d AS d", tables={"t": table}, params={"d": wanted}
+    )
+    assert pa.table(result)["d"].to_pylist() == [wanted]
+
+
+def test_a_result_is_a_table_for_another_query():
+    inner = tandem.query("FROM t |> WHERE x < $n", tables={"t": TABLE}, params={"n": 4})
+    outer = tandem.query("FROM t AS a |> JOIN t USING (x) |> AGGREGATE sum(x)", tables={"t": inner})
+    assert pa.table(outer)[0].to_pylist() == [6]
+
+
+@pytest.mark.parametrize("stages", ["ORDER BY x DESC", "JOIN (FROM t |> SELECT x) USING (x)"])
+def test_nested_string_views_from_polars_are_carried_along(stages):
+    frame = pl.DataFrame({"x": [1, 2], "tags": [["a" * 20], []], "p": [{"s": "b"}, None]})
+    result = tandem.query(f"FROM t |> {stages}", tables={"t": frame})
+    assert pl.DataFrame(result).sort("x").equals(frame)
+
+
+@pytest.mark.parametrize("stage", ["AGGREGATE count(*)", "ORDER BY x", "DISTINCT"])
+def test_dask_refuses_what_needs_every_row(tmp_path, stage):
+    pq.write_table(TABLE, tmp_path / "t.parquet")
+    with pytest.raises(tandem.PipelineError, match="in Dask"):
+        tandem.dask.query(f"FROM '{tmp_path}' |> {stage}")

@@ -24,7 +24,8 @@ class RandomPlan {
         runtime, Declare(),
         [&](const RecordBatchPtr& batch) {
           std::ranges::copy(test::NumbersIn(*batch), std::back_inserter(numbers));
-          return Below(3) == 0 ? runtime.cpu().After(std::chrono::microseconds(50)) : MakeReadyFuture();
+          return Below(3) == 0 ? runtime.cpu().After(std::chrono::microseconds(50))
+                               : MakeReadyFuture();
         },
         Options()));
     ended_ = true;
@@ -41,7 +42,15 @@ class RandomPlan {
   }
 
  private:
-  enum class Fault { kNone, kShortRead, kFailedRead, kCancelInRead, kFailedBatch, kCancelInBatch, kCount };
+  enum class Fault {
+    kNone,
+    kShortRead,
+    kFailedRead,
+    kCancelInRead,
+    kFailedBatch,
+    kCancelInBatch,
+    kCount
+  };
 
   static std::int64_t OpenDescriptors() {
     return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
@@ -68,7 +77,8 @@ class RandomPlan {
       TANDEM_RETURN_IF_ERROR(Strike(Fault::kFailedBatch, Fault::kCancelInBatch));
       return batch;
     };
-    Declaration plan = test::HookedFileSystem::Scan(on_read, absl::StrCat("/part-[0-", rows_ / test::kRowsPerFile - 1, "].parquet"));
+    Declaration plan = test::HookedFileSystem::Scan(
+        on_read, absl::StrCat("/part-[0-", rows_ / test::kRowsPerFile - 1, "].parquet"));
     const bool in_batch = fault_ == Fault::kFailedBatch || fault_ == Fault::kCancelInBatch;
     const std::int64_t faulty_stage = in_batch ? Below(2) : -1;
     for (int stage = 0; stage < 2; ++stage) {
@@ -81,7 +91,9 @@ class RandomPlan {
   QueryOptions Options() {
     const auto refuse = [this, one_in = 1 + Below(40)] { return ++reservations_ % one_in == 0; };
     // Spilling everything also makes each batch that the consumer has not taken pause the plan.
-    return {.batch_rows = static_cast<int>(16 + Below(64)), .stop = stop_.token(), .stress = {.spill = Below(4) == 0, .refuse_reservation = refuse}};
+    return {.batch_rows = static_cast<int>(16 + Below(64)),
+            .stop = stop_.token(),
+            .stress = {.spill = Below(4) == 0, .refuse_reservation = refuse}};
   }
 
   std::mt19937_64 random_;
@@ -99,7 +111,8 @@ void CheckRandomPlans(int share, const std::function<void(RandomPlan&, std::uint
   const char* const wanted = std::getenv("TANDEM_PLANS");
   const char* const replayed = std::getenv("TANDEM_SEED");
   const std::uint64_t first = replayed == nullptr ? 0 : std::stoull(replayed);
-  const std::uint64_t count = replayed != nullptr ? 1 : (wanted == nullptr ? 10'000 : std::stoi(wanted)) / share;
+  const std::uint64_t count =
+      replayed != nullptr ? 1 : (wanted == nullptr ? 10'000 : std::stoi(wanted)) / share;
   test::NumberFiles();
   for (std::uint64_t seed = first; seed < first + count && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(testing::Message() << "replay with --test_env=TANDEM_SEED=" << seed);
@@ -115,7 +128,8 @@ TEST_ON_EVERY_BACKEND_WITH_SEEDS(RandomPlans, SurviveFaults, 1) {
 }
 
 TEST(RandomPlans, SurviveFaultsInAnyOrderOfTasks) {
-  CheckRandomPlans(1, [](RandomPlan& plan, std::uint64_t seed) { plan.Check(*MakeSimRuntime(seed)); });
+  CheckRandomPlans(1,
+                   [](RandomPlan& plan, std::uint64_t seed) { plan.Check(*MakeSimRuntime(seed)); });
 }
 
 }  // namespace

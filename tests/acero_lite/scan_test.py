@@ -247,3 +247,82 @@ def test_what_would_be_misread_is_refused(tmp_path, files, cause):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(content)
     assert cause in refusal(1, f"FROM '{tmp_path}'")
+
+
+def test_json_integers_never_lose_digits(tmp_path):
+    path = tmp_path / "t.jsonl"
+    for text in ['{"n": 18446744073709551617}', '{"n": [0.5, 9007199254740993]}']:
+        path.write_text(text + "\n")
+        assert "would lose digits" in refusal(1, f"FROM '{path}'")
+    path.write_text('{"n": 18446744073709551617}\n')
+    exact = query(f"FROM json('{path}', types => {{n: 'DECIMAL(38, 0)'}})")
+    assert exact["n"].to_pylist() == [2**64 + 1]
+
+
+def test_the_first_files_schema_never_drops_a_later_struct_field(tmp_path):
+    put(tmp_path / "1.parquet", {"p": [{"x": 1}]})
+    put(tmp_path / "2.parquet", {"p": [{"x": 2, "y": 3}]})
+    assert query(f"FROM '{tmp_path}' |> SELECT p.y")[0].to_pylist() == [None, 3]
+    assert "2.parquet" in refusal(1, f"FROM parquet('{tmp_path}', schema => 'first')")
+
+
+@pytest.mark.parametrize("seed", random_tables.seeds(6))
+def test_structs_of_flat_columns_read_as_the_library_reads_them(tmp_path, seed):
+    rng = random.Random(seed)
+    flat = random_tables.table(rng, 2000)
+    absent = pa.array([rng.random() < 0.3 for _ in range(2000)]) if seed % 2 else None
+    columns = [column.combine_chunks() for column in flat.columns]
+    nested = pa.StructArray.from_arrays(columns, flat.column_names, mask=absent)
+    put(
+        tmp_path / "t.parquet", {"id": flat["id"], "p": nested}, **random_tables.writer_options(rng)
+    )
+    expected = pq.read_table(tmp_path / "t.parquet")
+    assert query(f"FROM '{tmp_path}'").equals(expected)
+    assert query(f"FROM '{tmp_path}' |> WHERE id % 3 = 0").equals(expected[::3])
+
+
+@pytest.mark.parametrize("column", [[b"needle"], [[b"needle"]]])
+def test_a_page_that_fails_its_checksum_is_an_error(tmp_path, column):
+    path = tmp_path / "t.parquet"
+    put(path, {"x": column}, compression="none", write_page_checksum=True, write_statistics=False)
+    path.write_bytes(path.read_bytes().replace(b"needle", b"noodle"))
+    assert "CRC" in refusal(1, f"FROM '{path}'")
+
+
+@pytest.mark.parametrize("name", ["t.arrow", "t.csv.zst", "t.csv.gz", "t.jsonl.zst"])
+def test_a_file_cut_short_is_an_error(tmp_path, name):
+    put(tmp_path / "in.parquet", {"x": range(100_000)})
+    path = tmp_path / name
+    succeed("query", f"FROM '{tmp_path}/in.parquet'", "-o", path)
+    os.truncate(path, path.stat().st_size // 2)
+    assert name in refusal(1, f"FROM '{path}' |> AGGREGATE sum(x)")
+
+
+def test_input_past_a_limit_is_refused(tmp_path):
+    def cause(name, content):
+        (tmp_path / name).write_bytes(content)
+        return refusal(1, f"FROM '{tmp_path / name}'")
+
+    assert "20,000" in cause(
+        "wide.csv", b",".join(b"c%d" % i for i in range(20_001)) + b"\n"
+    ).replace("20000", "20,000")
+    assert "64 MiB" in cause("long.csv", b"a\n" + b"x" * (70 << 20))
+    assert "64" in cause("deep.jsonl", b'{"a":' * 70 + b"1" + b"}" * 70)
+    with open(tmp_path / "footer.parquet", "wb") as sparse:
+        sparse.write(b"PAR1")
+        sparse.seek(300 << 20)
+        sparse.write((257 << 20).to_bytes(4, "little") + b"PAR1")
+    assert "limit of 256 MiB" in refusal(1, f"FROM '{tmp_path}/footer.parquet'")
+
+    put(tmp_path / "page.parquet", {"x": [1] * 50}, use_dictionary=False, compression="none")
+    # The page's header, with its uncompressed size changed to 2^31 - 1.
+    page = b"PAR1\x15\x00\x15\xfe\xff\xff\xff\x0f\x00"
+    whole = (tmp_path / "page.parquet").read_bytes()
+    assert "limit of 1 GiB" in cause("page.parquet", page + whole[len(page) :])
+
+
+def test_a_limit_over_many_files_reads_few(tmp_path):
+    for i in range(300):
+        put(tmp_path / f"{i}.parquet", {"x": [i] * 10})
+    table, stats = query_with_stats(f"FROM parquet('{tmp_path}', schema => 'first') |> LIMIT 5")
+    assert table["x"].to_pylist() == [0] * 5 and stats["read_requests"] < 10

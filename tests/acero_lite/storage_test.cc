@@ -1,19 +1,19 @@
 // Scans and writes on a filesystem that is slow, flaky or stuck.
 
+#include <array>
 #include <filesystem>
 #include <latch>
+#include <map>
 
+#include "absl/strings/match.h"
 #include "tests/acero_lite/hooked_file_system.h"
 #include "tests/acero_lite/numbers.h"
 
 #include "tandem/backends/backend.h"
 #include "tandem/backends/sim.h"
+#include "tandem/core/combinators.h"
 #include "tandem/tests/support/every_backend.h"
 #include "tandem/tests/support/status_matchers.h"
-#include "tandem/core/combinators.h"
-#include <map>
-#include "absl/strings/match.h"
-#include <array>
 
 namespace tandem::acero_lite {
 namespace {
@@ -116,13 +116,15 @@ TEST_ON_EVERY_BACKEND_WITH_SEEDS(Storage, DecodingRunsOnTheCpuExecutor, 20) {
 }
 
 TEST(Storage, TwoPlansReadOnlyOnTheirOwnRuntimes) {
-  const std::array runtimes = {MakeRuntime(kFifoBackend, kFifoBackend).value(), MakeRuntime(kFifoBackend, kFifoBackend).value()};
+  const std::array runtimes = {MakeRuntime(kFifoBackend, kFifoBackend).value(),
+                               MakeRuntime(kFifoBackend, kFifoBackend).value()};
   std::vector<Future<TablePtr>> tables;
   for (const std::unique_ptr<Runtime>& own : runtimes) {
-    tables.push_back(ToTable(*own, HookedFileSystem::Scan([&own](const std::string&, std::int64_t&) {
-      EXPECT_EQ(Executor::Current(), &own->io());
-      return arrow::Status::OK();
-    })));
+    tables.push_back(
+        ToTable(*own, HookedFileSystem::Scan([&own](const std::string&, std::int64_t&) {
+          EXPECT_EQ(Executor::Current(), &own->io());
+          return arrow::Status::OK();
+        })));
   }
   EXPECT_OK(All(std::move(tables)).Wait());
 }
@@ -140,7 +142,8 @@ TEST(Storage, TransientFailuresAreRetriedWithBackoffAndOthersAreNot) {
       times.push_back(sim->cpu().Now());
       return times.size() <= failures ? error : arrow::Status::OK();
     });
-    const StatusOr<TablePtr> table = sim->Wait(ToTable(*sim, scan));
+    // With latency, as on S3, no footer is first tried in a group.
+    const StatusOr<TablePtr> table = sim->Wait(ToTable(*sim, scan, {.read_latency = 1ns}));
     EXPECT_EQ(table.ok() && test::NumbersIn(**table) == Range(kFiles * kRowsPerFile), succeeds);
     EXPECT_EQ(absl::StrContains(table.status().message(), "part-7.parquet"), !succeeds);
     return times;
@@ -181,7 +184,8 @@ TEST(Storage, ASlowFirstFileHoldsTheOthersBack) {
   });
   const auto stream = ResultStream::Open(*sim, scan, {.stress = {.spill = true}}).value();
   std::vector<std::int64_t> numbers;
-  while (const RecordBatchPtr batch = sim->Wait(stream->Next()).value()) std::ranges::copy(test::NumbersIn(*batch), std::back_inserter(numbers));
+  while (const RecordBatchPtr batch = sim->Wait(stream->Next()).value())
+    std::ranges::copy(test::NumbersIn(*batch), std::back_inserter(numbers));
   EXPECT_EQ(numbers, Range(kFiles * kRowsPerFile));
   EXPECT_EQ(refusals, 3);
   EXPECT_LT(others_started, kFiles / 4);

@@ -7,6 +7,7 @@ import subprocess
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
@@ -230,3 +231,63 @@ def test_what_could_not_be_read_back_is_refused(tmp_path):
 def test_the_extension_picks_the_separator(tmp_path, name, header):
     write("FROM '-'", tmp_path / name, stdin=b"x,y\n1,2\n")
     assert (tmp_path / name).read_text().splitlines()[0] == header
+
+
+@pytest.mark.parametrize("seed", random_tables.seeds(12))
+def test_other_readers_get_the_rows_and_true_statistics(tmp_path, seed):
+    rng = random.Random(seed)
+    table = random_tables.table(rng, rng.choice([1, 300, 9000]))
+    small = pc.bit_wise_and(table["i"], 127)
+    for kind in ["int8", "uint8", "int16", "uint32", "float32"]:
+        table = table.append_column(kind, small.cast(kind))
+    table = table.append_column("bytes", table["s"].cast("binary"))
+    table = table.append_column("at", table["big"].cast(pa.timestamp("us", "UTC")))
+    table = table.append_column("wide", table["d"].cast(pa.decimal128(30, 4)))
+    out = tmp_path / "out.parquet"
+    pq.write_table(table, tmp_path / "in.parquet", **random_tables.writer_options(rng))
+    write(f"FROM '{tmp_path}/in.parquet'", out, *rng.choice(BACKENDS))
+
+    assert pq.read_table(out).equals(table)
+    assert_same(duckdb.sql(f"FROM '{out}'").to_arrow_table(), table, ordered=True)
+    group = pq.read_metadata(out).row_group(0)
+    for index, column in enumerate(table.columns):
+        found, bounds = group.column(index).statistics, pc.min_max(column).as_py()
+        assert found.null_count == column.null_count
+        assert (found.min, found.max) == (bounds["min"], bounds["max"])
+
+
+@pytest.mark.parametrize("kind", ["arrow", "csv", "jsonl"])
+def test_datasets_of_other_formats_round_trip(tmp_path, kind):
+    table = pa.table({"x": range(3000), "k": ["a", "b", "c"] * 1000})
+    layout = ["--format", kind, "--partition-by", "k"]
+    write(saved(tmp_path / "in.parquet", table), tmp_path / "out", *layout)
+    assert len(list(tmp_path.glob(f"out/k=*/*.{kind}"))) == 3
+    assert_same(query(f"FROM '{tmp_path}/out'"), table)
+
+
+def test_an_empty_dataset_that_grows_is_read_by_duckdb(tmp_path):
+    source = saved(tmp_path / "in.parquet", {"x": [1, 2], "k": ["a", "b"]})
+    write(f"{source} |> WHERE x > 5", tmp_path / "out", "--partition-by", "k")
+    assert query(f"FROM '{tmp_path}/out'").column_names == ["x", "k"]
+    write(source, tmp_path / "out", "--partition-by", "k", "--mode", "append")
+    rows = duckdb.sql(f"SELECT x, k FROM '{tmp_path}/out/**/*.parquet' ORDER BY x")
+    assert rows.fetchall() == [(1, "a"), (2, "b")]
+
+
+def test_a_file_is_replaced_only_on_request_even_by_its_own_query(tmp_path):
+    path = tmp_path / "t.parquet"
+    doubled = f"{saved(path, {'x': range(5000)})} |> SET x = x * 2"
+    assert "exists" in refusal(1, doubled, "-o", path)
+    write(doubled, path, "--mode", "overwrite")
+    assert pq.read_table(path)["x"].to_pylist() == list(range(0, 10_000, 2))
+
+
+@pytest.mark.parametrize("name", ["out", "out.parquet"])
+def test_of_racing_writers_exactly_one_creates_the_output(tmp_path, name):
+    source = saved(tmp_path / "in.parquet", {"x": range(5000)})
+    writers = [
+        subprocess.Popen([TANDEM, "query", f"{source} |> SET x = {i}", "-o", tmp_path / name])
+        for i in range(4)
+    ]
+    [winner] = [i for i, writer in enumerate(writers) if writer.wait() == 0]
+    assert pq.read_table(tmp_path / name)["x"].to_pylist() == [winner] * 5000

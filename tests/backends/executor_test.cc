@@ -11,9 +11,8 @@
 #include <thread>
 #include <vector>
 
-#include "tandem/core/internal/notification.h"
-
 #include "tandem/core/combinators.h"
+#include "tandem/core/internal/notification.h"
 #include "tandem/core/shared_future.h"
 #include "tandem/tests/support/every_backend.h"
 #include "tandem/tests/support/gauge.h"

@@ -60,7 +60,8 @@ TEST(StopToken, SignalHandlerCanFireIt) {
 TEST(StopToken, WaitingInsideACallbackIsAnError) {
   const StopSource source;
   absl::Status waited;
-  const StopCallback callback(source.token(), [&](const absl::Status&) { waited = MakeReadyFuture().Wait(); });
+  const StopCallback callback(source.token(),
+                              [&](const absl::Status&) { waited = MakeReadyFuture().Wait(); });
   source.RequestStop();
   EXPECT_THAT(waited, FailsWith("cannot wait inside"));
   EXPECT_OK(MakeReadyFuture().Wait());

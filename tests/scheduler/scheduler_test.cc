@@ -90,7 +90,8 @@ TEST_F(SteppedJob, FirstErrorAbortsAndStartedTasksAreAwaited) {
 
 TEST_F(SteppedJob, TasksAreDestroyedBeforeCompletionShows) {
   std::int64_t alive_at_completion = 0;
-  std::move(job_).AddCallback([&](const absl::Status&) { alive_at_completion = alive_.use_count(); });
+  std::move(job_).AddCallback(
+      [&](const absl::Status&) { alive_at_completion = alive_.use_count(); });
   Add(*Throttled::Make(*root_, 1), 'a');
   first_.MarkFinished();
   Finish('a');

@@ -1,5 +1,6 @@
 // Counts the calls that change files, and breaks the one numbered $FAULT_AT: with ENOSPC or, if
-// $FAULT_KILLS is set, with SIGKILL. It says so on standard error first.
+// $FAULT_KILLS is set, with SIGKILL. It says so on standard error first, where it also names each
+// call that gets through.
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@ namespace {
 
 template <class Result, class... Args>
 Result CallReal(const char* name, Args... args) {
+  std::fprintf(stderr, "call %s\n", name);
   return reinterpret_cast<Result (*)(Args...)>(dlsym(RTLD_NEXT, name))(args...);
 }
 

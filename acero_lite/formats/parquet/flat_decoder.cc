@@ -23,9 +23,10 @@ bool HasCodes(std::int64_t encoding) {
 bool FlatDecoder::Supports(const parquet::ColumnDescriptor& column, const ColumnChunk& chunk,
                            const arrow::DataType& type) {
   constexpr std::uint64_t kKnown = 1 << Encoding::PLAIN | 1 << Encoding::PLAIN_DICTIONARY |
-                                   1 << Encoding::RLE_DICTIONARY | 1 << Encoding::RLE | 1 << Encoding::BIT_PACKED;
-  return column.max_repetition_level() == 0 && 
-         PlainDecoder::Supports(column, type) && chunk.encodings != 0 && (chunk.encodings & ~kKnown) == 0;
+                                   1 << Encoding::RLE_DICTIONARY | 1 << Encoding::RLE |
+                                   1 << Encoding::BIT_PACKED;
+  return column.max_repetition_level() == 0 && PlainDecoder::Supports(column, type) &&
+         chunk.encodings != 0 && (chunk.encodings & ~kKnown) == 0;
 }
 
 FlatDecoder::FlatDecoder(const parquet::ColumnDescriptor& column, TypePtr type, PageReader pages,
@@ -79,7 +80,8 @@ StatusOr<PageBytes> FlatDecoder::StartLevels(const Page& page) {
       bytes = bytes.subspan(sizeof(length));
     }
     if (length > bytes.size()) return TruncatedPageError();
-    levels_ = has_runs ? RleDecoder(bytes.first(length), width) : RleDecoder::OfBareRun(bytes.first(length), width);
+    levels_ = has_runs ? RleDecoder(bytes.first(length), width)
+                       : RleDecoder::OfBareRun(bytes.first(length), width);
     bytes = bytes.subspan(length);
   }
   page_may_have_nulls_ = !levels_.Repeats(max_level_, page.values);

@@ -38,7 +38,8 @@ void ReadColumnMetadata(ThriftReader& thrift, ColumnChunk& chunk) {
     if (field == 12) chunk.statistics = thrift.Skip();
   });
   // Some writers put zero for no dictionary, and others for no data page.
-  if (dictionary_offset > 0 && (dictionary_offset < chunk.range.offset || chunk.range.offset == 0)) {
+  if (dictionary_offset > 0 &&
+      (dictionary_offset < chunk.range.offset || chunk.range.offset == 0)) {
     chunk.range.offset = dictionary_offset;
   }
 }
@@ -77,12 +78,13 @@ StatusOr<std::shared_ptr<const ParquetLayout>> DeriveLayout(std::string outline)
   auto layout = std::make_shared<ParquetLayout>(std::move(outline));
   layout->metadata = ParseWithLibrary(layout->outline);
   const parquet::SchemaDescriptor& columns = *layout->metadata->schema();
-  TANDEM_RETURN_IF_ERROR(parquet::arrow::FromParquetSchema(&columns, parquet::ArrowReaderProperties(),
-                                                           layout->metadata->key_value_metadata(),
-                                                           &layout->schema));
+  TANDEM_RETURN_IF_ERROR(
+      parquet::arrow::FromParquetSchema(&columns, parquet::ArrowReaderProperties(),
+                                        layout->metadata->key_value_metadata(), &layout->schema));
   layout->leaves.resize(layout->schema->num_fields());
   for (int leaf = 0; leaf < columns.num_columns(); ++leaf) {
-    layout->leaves.at(columns.group_node()->FieldIndex(*columns.GetColumnRoot(leaf))).push_back(leaf);
+    layout->leaves.at(columns.group_node()->FieldIndex(*columns.GetColumnRoot(leaf)))
+        .push_back(leaf);
   }
   return layout;
 }
@@ -109,14 +111,16 @@ Future<std::shared_ptr<const ParquetFooter>> ParquetFooter::Read(
   std::memcpy(&length, tail->data() + tail->size() - kParquetTrailerBytes, sizeof(length));
   const std::int64_t needed = length + kParquetTrailerBytes;
   if (needed > size)
-    co_return DataError("the Parquet file is truncated or corrupt: its footer is longer than the file");
+    co_return DataError(
+        "the Parquet file is truncated or corrupt: its footer is longer than the file");
   if (length > kMaxBytes)
-    co_return absl::ResourceExhaustedError("the Parquet footer is larger than the limit of 256 MiB");
+    co_return absl::ResourceExhaustedError(
+        "the Parquet footer is larger than the limit of 256 MiB");
   if (needed > tail->size()) {
     TANDEM_CO_ASSIGN_OR_RETURN(tail, co_await file->Read({size - needed, needed}));
   }
-  auto footer =
-      std::make_shared<ParquetFooter>(std::string_view(*tail).substr(tail->size() - needed, length));
+  auto footer = std::make_shared<ParquetFooter>(
+      std::string_view(*tail).substr(tail->size() - needed, length));
   TANDEM_CO_RETURN_IF_ERROR(CatchParquetErrors([&] { return footer->Parse(std::move(likely)); }));
   co_return footer;
 }
@@ -140,7 +144,8 @@ Status ParquetFooter::Parse(std::shared_ptr<const ParquetLayout> likely) {
     return DataError("the footer is corrupt: its row groups have fewer rows than the file");
 
   bytes_ = static_cast<std::int64_t>(sizeof(*this) + stored_.size());
-  if (std::string outline = WithGroups(kNoStructs, kZero); likely != nullptr && likely->outline == outline) {
+  if (std::string outline = WithGroups(kNoStructs, kZero);
+      likely != nullptr && likely->outline == outline) {
     layout_ = std::move(likely);
   } else {
     bytes_ += kLayoutExpansion * std::ssize(outline);
@@ -148,7 +153,8 @@ Status ParquetFooter::Parse(std::shared_ptr<const ParquetLayout> likely) {
   }
   for (const RowGroup& group : groups_) {
     ThriftReader::Require(std::ssize(group.chunks) == layout_->metadata->schema()->num_columns());
-    bytes_ += static_cast<std::int64_t>(sizeof(group) + group.chunks.capacity() * sizeof(ColumnChunk));
+    bytes_ +=
+        static_cast<std::int64_t>(sizeof(group) + group.chunks.capacity() * sizeof(ColumnChunk));
   }
   return absl::OkStatus();
 }

@@ -85,7 +85,8 @@ StatusOr<Page> PageReader::Next() {
 }
 
 StatusOr<PageBytes> PageReader::Load(const Page& page) {
-  if (page.checksum && *page.checksum != arrow::internal::crc32(0, page.stored.data(), page.stored.size()))
+  if (page.checksum &&
+      *page.checksum != arrow::internal::crc32(0, page.stored.data(), page.stored.size()))
     return DataError("a page is corrupt: it fails its CRC check");
   const std::int64_t level_bytes = page.repetition_bytes + page.definition_bytes;
   const PageBytes stored = page.stored.subspan(level_bytes);
@@ -97,8 +98,8 @@ StatusOr<PageBytes> PageReader::Load(const Page& page) {
     TANDEM_ASSIGN_OR_RETURN(codec_, MakeCodec(codec_number_));
   }
   decompressed_.clear();
-  const arrow::Result<std::int64_t> size =
-      codec_->Decompress(std::ssize(stored), stored.data(), expected, decompressed_.Extend(expected));
+  const arrow::Result<std::int64_t> size = codec_->Decompress(
+      std::ssize(stored), stored.data(), expected, decompressed_.Extend(expected));
   if (!size.ok()) return DataError("a page is corrupt: ", size.status().message());
   if (*size != expected) return DataError("a page is corrupt: it is shorter than its header says");
   return PageBytes(decompressed_);

@@ -30,7 +30,8 @@ class ParquetScanner final : public FileScanner {
     ScanUnit unit{.file_bytes = file_->size() / std::ssize(footer_->groups()), .rows = group.rows};
     for (const int field : fields_) {
       for (const int leaf : layout().leaves[field])
-        unit.held_bytes += std::clamp<std::int64_t>(group.chunks[leaf].range.length, 0, file_->size());
+        unit.held_bytes +=
+            std::clamp<std::int64_t>(group.chunks[leaf].range.length, 0, file_->size());
     }
     unit.load = [this, &group] { return LoadRowGroup(*file_, *footer_, group, fields_); };
     if (!file_->context().options().stress.library_parquet)
@@ -45,7 +46,8 @@ class ParquetScanner final : public FileScanner {
     const auto facts = [&]() -> StatusOr<ColumnFacts> {
       const int leaf = layout().leaves[field].at(0);
       return FactsOfChunk(layout(), leaf, group.chunks[leaf],
-                          WorkingType(layout().schema->field(field)->type()), file_->context().pool());
+                          WorkingType(layout().schema->field(field)->type()),
+                          file_->context().pool());
     };
     return CatchParquetErrors(facts).value_or(ColumnFacts());
   }
@@ -59,10 +61,12 @@ class ParquetScanner final : public FileScanner {
 class ParquetFormat final : public FileFormat {
  public:
   Future<FileSummary> Inspect(InputFilePtr file) const override {
-    return ParquetFooter::Read(std::move(file), SwapLayout(nullptr)).Then([this](const FooterPtr& footer) {
-      SwapLayout(footer->layout());
-      return FileSummary{footer->layout()->schema, footer->rows(), std::ssize(footer->groups()), footer, footer->bytes()};
-    });
+    return ParquetFooter::Read(std::move(file), SwapLayout(nullptr))
+        .Then([this](const FooterPtr& footer) {
+          SwapLayout(footer->layout());
+          return FileSummary{footer->layout()->schema, footer->rows(), std::ssize(footer->groups()),
+                             footer, footer->bytes()};
+        });
   }
 
   Future<FileScannerPtr> Open(InputFilePtr file, std::shared_ptr<const void> details,

@@ -8,10 +8,10 @@
 #include "parquet/file_reader.h"
 
 #include "tandem/acero_lite/data/exchange.h"
-#include "tandem/acero_lite/formats/parquet/flat_decoder.h"
-#include "tandem/acero_lite/io/fetched_file.h"
 #include "tandem/acero_lite/data/gather.h"
+#include "tandem/acero_lite/formats/parquet/flat_decoder.h"
 #include "tandem/acero_lite/formats/parquet/statistics.h"
+#include "tandem/acero_lite/io/fetched_file.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -58,7 +58,8 @@ class RowGroupReader final : public UnitReader {
     Decoder& column = columns_[index];
     if (column.flat.empty()) return library_->Fetch(column.library_index, selection);
     return CatchParquetErrors([&] {
-      return column.struct_type == nullptr ? column.flat[0].Read(first_, rows_, selection) : ReadStruct(column, selection);
+      return column.struct_type == nullptr ? column.flat[0].Read(first_, rows_, selection)
+                                           : ReadStruct(column, selection);
     });
   }
 
@@ -69,7 +70,7 @@ class RowGroupReader final : public UnitReader {
     int library_index = 0;
   };
 
-const ParquetLayout& layout() const { return *footer_.layout(); }
+  const ParquetLayout& layout() const { return *footer_.layout(); }
   QueryContext& context() const { return file_.context(); }
 
   ReadRange RangeOf(int leaf) const {
@@ -81,13 +82,14 @@ const ParquetLayout& layout() const { return *footer_.layout(); }
     return range;
   }
 
-    StatusOr<Column> ReadStruct(Decoder& column, Selection selection) const {
+  StatusOr<Column> ReadStruct(Decoder& column, Selection selection) const {
     arrow::ArrayDataVector children;
     for (FlatDecoder& leaf : column.flat) {
       TANDEM_ASSIGN_OR_RETURN(const Column child, leaf.Read(first_, rows_, selection));
       TANDEM_ASSIGN_OR_RETURN(children.emplace_back(), Flatten(child, context().pool()));
     }
-    return Column(arrow::ArrayData::Make(column.struct_type, children[0]->length, {nullptr}, children));
+    return Column(
+        arrow::ArrayData::Make(column.struct_type, children[0]->length, {nullptr}, children));
   }
 
   // The types of a field's leaves if FlatDecoder can read them all, and otherwise none. It takes a
@@ -96,14 +98,19 @@ const ParquetLayout& layout() const { return *footer_.layout(); }
     const std::vector<int>& leaves = layout().leaves[field];
     const TypePtr type = WorkingType(layout().schema->field(field)->type());
     const bool is_struct = type->id() == arrow::Type::STRUCT;
-    if (context().options().stress.library_parquet || std::ssize(leaves) != (is_struct ? type->num_fields() : 1)) return {};
+    if (context().options().stress.library_parquet ||
+        std::ssize(leaves) != (is_struct ? type->num_fields() : 1))
+      return {};
     std::vector<TypePtr> types;
     bool never_null = !is_struct;
     for (int i = 0; i < std::ssize(leaves); ++i) {
       const TypePtr& own = types.emplace_back(is_struct ? type->field(i)->type() : type);
       const ColumnChunk& chunk = group_.chunks[leaves[i]];
-      if (WorkingType(own) != own || !FlatDecoder::Supports(layout().column(leaves[i]), chunk, *own)) return {};
-      never_null = never_null || !FactsOfChunk(layout(), leaves[i], chunk, own, context().pool()).may_be_null;
+      if (WorkingType(own) != own ||
+          !FlatDecoder::Supports(layout().column(leaves[i]), chunk, *own))
+        return {};
+      never_null = never_null ||
+                   !FactsOfChunk(layout(), leaves[i], chunk, own, context().pool()).may_be_null;
     }
     return never_null ? types : std::vector<TypePtr>();
   }
@@ -111,7 +118,8 @@ const ParquetLayout& layout() const { return *footer_.layout(); }
   // Returns about how many bytes the field adds to a row.
   StatusOr<std::int64_t> StartField(int field, Decoder& column) const {
     const std::vector<TypePtr> types = FlatTypes(field);
-    if (const TypePtr type = WorkingType(layout().schema->field(field)->type()); type->id() == arrow::Type::STRUCT)
+    if (const TypePtr type = WorkingType(layout().schema->field(field)->type());
+        type->id() == arrow::Type::STRUCT)
       column.struct_type = type;
     std::int64_t row_bytes = 0;
     for (const int leaf : layout().leaves[field]) {
@@ -119,12 +127,14 @@ const ParquetLayout& layout() const { return *footer_.layout(); }
       const ReadRange range = RangeOf(leaf);
       TANDEM_ASSIGN_OR_RETURN(BufferPtr stored, fetched_->ReadAt(range.offset, range.length));
       PageReader pages(layout(), chunk, std::move(stored), context().pool());
-      row_bytes += std::clamp<std::int64_t>(chunk.uncompressed_bytes / group_.rows, 0, kTargetBatchBytes);
+      row_bytes +=
+          std::clamp<std::int64_t>(chunk.uncompressed_bytes / group_.rows, 0, kTargetBatchBytes);
       if (types.empty()) {
         if (chunk.encodings != 0) TANDEM_RETURN_IF_ERROR(CheckPageSizes(pages, chunk.values));
         continue;
       }
-      column.flat.emplace_back(layout().column(leaf), types[column.flat.size()], std::move(pages), group_.rows, context().pool());
+      column.flat.emplace_back(layout().column(leaf), types[column.flat.size()], std::move(pages),
+                               group_.rows, context().pool());
       TANDEM_ASSIGN_OR_RETURN(const std::int64_t longest, column.flat.back().LongestCodedBytes());
       row_bytes += longest / kWorstCaseFactor;
     }
@@ -161,10 +171,11 @@ const ParquetLayout& layout() const { return *footer_.layout(); }
     parquet::ArrowReaderProperties batching(/*use_threads=*/false);
     batching.set_pre_buffer(false);
     batching.set_batch_size(batch_rows_);
-    TANDEM_ASSIGN_OR_RETURN(
-        arrow_reader_,
-        parquet::arrow::FileReader::Make(
-            context().pool(), parquet::ParquetFileReader::Open(fetched_, paging, footer_.MetadataOf(group_)), batching));
+    TANDEM_ASSIGN_OR_RETURN(arrow_reader_, parquet::arrow::FileReader::Make(
+                                               context().pool(),
+                                               parquet::ParquetFileReader::Open(
+                                                   fetched_, paging, footer_.MetadataOf(group_)),
+                                               batching));
     TANDEM_ASSIGN_OR_RETURN(auto batches, arrow_reader_->GetRecordBatchReader({0}, leaves));
     library_ = MakeBatchUnitReader(
         [batches = std::move(batches)]() -> StatusOr<RecordBatchPtr> {
@@ -195,7 +206,8 @@ Future<UnitReaderPtr> LoadRowGroup(InputFile& file, const ParquetFooter& footer,
                                    const RowGroup& group, const std::vector<int>& fields) {
   auto reader = std::make_unique<RowGroupReader>(file, footer, group, fields);
   Future<> loaded = reader->Load();
-  return std::move(loaded).Then([reader = std::move(reader)]() mutable { return UnitReaderPtr(std::move(reader)); });
+  return std::move(loaded).Then(
+      [reader = std::move(reader)]() mutable { return UnitReaderPtr(std::move(reader)); });
 }
 
 }  // namespace tandem::acero_lite

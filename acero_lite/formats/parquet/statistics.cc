@@ -11,7 +11,8 @@ namespace {
 parquet::EncodedStatistics ReadStatistics(std::string_view stored,
                                           const parquet::ColumnDescriptor& column) {
   // Files that define no order for the column have their bounds in an older pair of fields.
-  const int max_field = column.column_order().get_order() == parquet::ColumnOrder::UNDEFINED ? 1 : 5;
+  const int max_field =
+      column.column_order().get_order() == parquet::ColumnOrder::UNDEFINED ? 1 : 5;
   parquet::EncodedStatistics statistics;
   ThriftReader thrift(stored);
   thrift.Struct([&](std::int64_t field) {

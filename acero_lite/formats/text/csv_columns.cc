@@ -148,7 +148,8 @@ class CsvTyper::Conversion {
       // A code that turns up late must not quietly lose its zeros.
       const bool suspect =
           !column_.declared && text.size() > 1 && (text[0] < '1' || text.size() > 18);
-      const bool lossy = std::is_same_v<T, double> && text.size() > 15 && !column_.declared && LosesDigitsAsDouble(text);
+      const bool lossy = std::is_same_v<T, double> && text.size() > 15 && !column_.declared &&
+                         LosesDigitsAsDouble(text);
       return parse(text, value) && !lossy && !(suspect && LooksLikeACode(text));
     });
   }

@@ -70,7 +70,9 @@ class CsvTyper::Inference {
       lossy |= LosesDigitsAsDouble(*plain);
       return integers || ParseDouble(*plain, real);
     });
-    return !numbers || (lossy && !integers) ? nullptr : integers ? arrow::int64() : arrow::float64();
+    return !numbers || (lossy && !integers) ? nullptr
+           : integers                       ? arrow::int64()
+                                            : arrow::float64();
   }
 
   // The first spelling with this decimal mark that fits.
@@ -94,7 +96,8 @@ class CsvTyper::Inference {
     if (!reading && !given) {
       reading = NumbersWith(decimal == ',' ? '.' : ',');
       if (reading && !decimal && typer_.delimiter_ == ',' && reading->number.grouping == '\0') {
-        Mark(*reading, ',',
+        Mark(
+            *reading, ',',
             "may be a number or a list; say decimal => ',', or make the column VARCHAR with types");
       } else if (reading && decimal == '.' && typer_.delimiter_ == ',') {
         return false;  // A list, since the file's numbers have points.
@@ -105,14 +108,17 @@ class CsvTyper::Inference {
           reading = rival;
         } else {
           Mark(*reading, ',',
-                    "may have a decimal comma or a thousands separator; say decimal => ',' or "
-                    "decimal => '.'");
+               "may have a decimal comma or a thousands separator; say decimal => ',' or "
+               "decimal => '.'");
         }
       }
     }
-    if (reading && !decimal && typer_.delimiter_ == ';' && reading->type->id() == arrow::Type::DOUBLE &&
-        reading->number.decimal == '.' && NumbersWith(',')) {
-      Mark(*reading, '.', "may have a decimal point or a thousands separator; say decimal => '.' or decimal => ','");
+    if (reading && !decimal && typer_.delimiter_ == ';' &&
+        reading->type->id() == arrow::Type::DOUBLE && reading->number.decimal == '.' &&
+        NumbersWith(',')) {
+      Mark(*reading, '.',
+           "may have a decimal point or a thousands separator; say decimal => '.' or decimal => "
+           "','");
     }
     if (reading) column = *reading;
     return reading.has_value();

@@ -1,5 +1,6 @@
 // One JSON object per line, parsed by Arrow. A unit is a block of whole lines.
 
+#include <algorithm>
 #include <numeric>
 
 #include "absl/strings/ascii.h"
@@ -16,9 +17,8 @@
 #include "tandem/acero_lite/data/exchange.h"
 #include "tandem/acero_lite/formats/file_format.h"
 #include "tandem/acero_lite/formats/schema_union.h"
-#include "tandem/acero_lite/formats/text/text_reader.h"
 #include "tandem/acero_lite/formats/text/spellings.h"
-#include <algorithm>
+#include "tandem/acero_lite/formats/text/text_reader.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -65,27 +65,32 @@ Status CheckLines(const TextBlock& block) {
 }
 
 // Arrow rounds an integer that is too large, or stands beside fractions, to a double. `raw` has the
-// numbers as they were written, and `type` is what they became. A `declared` member is the user's choice.
-Status CheckNoDigitsLost(const arrow::ArrayData& raw, const arrow::DataType& type, const std::vector<std::string>& declared) {
+// numbers as they were written, and `type` is what they became. A `declared` member is the user's
+// choice.
+Status CheckNoDigitsLost(const arrow::ArrayData& raw, const arrow::DataType& type,
+                         const std::vector<std::string>& declared) {
   if (type.id() == arrow::Type::DOUBLE && raw.dictionary != nullptr) {
     const Strings texts(*raw.dictionary);
     const auto* const indices = raw.GetValues<std::int32_t>(1);
     for (std::int64_t row = 0; row < raw.length; ++row) {
       if (raw.IsValid(row) && LosesDigitsAsDouble(texts[indices[row]]))
-        return DataError(texts[indices[row]], " would lose digits as a DOUBLE, though not as a DECIMAL(38, 0)");
+        return DataError(texts[indices[row]],
+                         " would lose digits as a DOUBLE, though not as a DECIMAL(38, 0)");
     }
   }
   for (int i = 0; i < std::ssize(raw.child_data); ++i) {
-    const FieldPtr field = type.id() == arrow::Type::STRUCT ? static_cast<const arrow::StructType&>(type).GetFieldByName(raw.type->field(i)->name())
-                           : i < type.num_fields() ? type.field(i) : nullptr;
+    const FieldPtr field =
+        type.id() == arrow::Type::STRUCT
+            ? static_cast<const arrow::StructType&>(type).GetFieldByName(raw.type->field(i)->name())
+        : i < type.num_fields() ? type.field(i)
+                                : nullptr;
     if (field != nullptr && std::ranges::count(declared, field->name()) == 0)
       TANDEM_RETURN_IF_ERROR(CheckNoDigitsLost(*raw.child_data[i], *field->type(), {}));
   }
   return absl::OkStatus();
 }
 
-StatusOr<RecordBatchPtr> Parse(std::string_view text, const JsonSettings& options,
-                               Pool* pool) {
+StatusOr<RecordBatchPtr> Parse(std::string_view text, const JsonSettings& options, Pool* pool) {
   std::unique_ptr<arrow::json::BlockParser> parser;
   TANDEM_RETURN_IF_ERROR(arrow::json::BlockParser::Make(pool, options, &parser));
   TANDEM_RETURN_IF_ERROR(parser->Parse(std::make_shared<arrow::Buffer>(text)));
@@ -106,8 +111,8 @@ StatusOr<RecordBatchPtr> Parse(std::string_view text, const JsonSettings& option
 }
 
 // Arrow does not say which line it failed on, so that is found by halving.
-StatusOr<RecordBatchPtr> ParseBlock(const TextBlock& block,
-                                    const JsonSettings& options, Pool* pool) {
+StatusOr<RecordBatchPtr> ParseBlock(const TextBlock& block, const JsonSettings& options,
+                                    Pool* pool) {
   TANDEM_RETURN_IF_ERROR(block.CheckUtf8());
   TANDEM_RETURN_IF_ERROR(CheckLines(block));
   const std::string_view text = block.view();
@@ -158,7 +163,7 @@ class JsonScanner final : public FileScanner {
       : context_(file.context()),
         reader_(file, InputFile::Pass::kLast, options.encoding),
         schema_(std::move(schema)),
- options_(options) {}
+        options_(options) {}
 
   SchemaPtr schema() const override { return schema_; }
 

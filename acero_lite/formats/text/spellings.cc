@@ -6,10 +6,10 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "absl/time/civil_time.h"
 #include "absl/time/time.h"
-#include "absl/strings/str_format.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -217,10 +217,14 @@ bool LosesDigitsAsDouble(std::string_view text) {
   constexpr std::size_t kSafeDigits = 15;
   const std::string_view digits = absl::StripPrefix(text, "-");
   double value = 0;
-  if (digits.size() <= kSafeDigits || CountDigits(digits) != digits.size() || !ParseAll(digits, value)) return false;
+  if (digits.size() <= kSafeDigits || CountDigits(digits) != digits.size() ||
+      !ParseAll(digits, value))
+    return false;
   // Programs print a large double either exactly, or as its shortest digits and then zeros.
   std::array<char, 32> buffer{};
-  std::string shortest(buffer.data(), std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::scientific).ptr);
+  std::string shortest(
+      buffer.data(),
+      std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::scientific).ptr);
   shortest.resize(shortest.find('e'));
   std::erase(shortest, '.');
   shortest.resize(digits.size(), '0');

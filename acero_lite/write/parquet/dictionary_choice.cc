@@ -13,14 +13,16 @@ StatusOr<bool> RepeatsEnough(std::span<const Column> parts, Pool* pool) {
   if (!IsKeyType(*type)) return true;
   std::int64_t total = 0;
   for (const Column& part : parts) total += part.rows();
-  const std::int64_t stride = total < kMostSampled ? 1 : std::max(total / kMostSampled, kShortestStride);
+  const std::int64_t stride =
+      total < kMostSampled ? 1 : std::max(total / kMostSampled, kShortestStride);
 
   GroupIndex index({&type, 1}, {.pool = pool, .max_array_bytes = 0});
   PodVector<std::uint32_t> ids(pool);
   std::int64_t next = 0;
   for (const Column& part : parts) {
     std::vector<std::int32_t> picks;
-    for (; next < part.rows(); next += stride + next % 3) picks.push_back(static_cast<std::int32_t>(next));
+    for (; next < part.rows(); next += stride + next % 3)
+      picks.push_back(static_cast<std::int32_t>(next));
     next -= part.rows();
     if (picks.empty()) continue;
     TANDEM_ASSIGN_OR_RETURN(const Column sample, Take(part, picks, pool));

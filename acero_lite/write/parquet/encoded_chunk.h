@@ -33,7 +33,8 @@ struct EncodedChunk {
 // from the dictionary.
 bool IsFlatField(const parquet::ColumnDescriptor& column, const arrow::Field& field);
 StatusOr<EncodedChunk> EncodeFlatChunk(const parquet::ColumnDescriptor& column,
-                                       std::span<const Column> parts, const EncoderOptions& options);
+                                       std::span<const Column> parts,
+                                       const EncoderOptions& options);
 
 // library_chunks.cc: any columns, by libparquet. Gives a chunk for each leaf of the schema.
 StatusOr<std::vector<EncodedChunk>> EncodeWithLibrary(std::span<const Batch> rows,

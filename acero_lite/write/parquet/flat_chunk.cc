@@ -29,7 +29,8 @@ constexpr std::int64_t kPageBytes = parquet::kDefaultDataPageSize;
 StatusOr<Column> StoredValues(const Column& part, parquet::Type::type physical, Pool* pool) {
   Column present = part;
   if (!part.validity().all()) {
-    TANDEM_ASSIGN_OR_RETURN(present, Take(WithoutValidity(part), ValidRows(*part.data(), pool), pool));
+    TANDEM_ASSIGN_OR_RETURN(present,
+                            Take(WithoutValidity(part), ValidRows(*part.data(), pool), pool));
   }
   if (physical == parquet::Type::BYTE_ARRAY) return present;
 
@@ -37,18 +38,22 @@ StatusOr<Column> StoredValues(const Column& part, parquet::Type::type physical, 
   const TypePtr stored = wide ? arrow::int64() : arrow::int32();
   TANDEM_ASSIGN_OR_RETURN(const ArrayPtr plain, Flatten(present, pool));
   if (FlatWidth(*plain->type) < stored->byte_width()) return CastArray(plain, stored, pool);
-  if (!IsDecimal(*plain->type)) return Column(arrow::ArrayData::Make(stored, plain->length, {nullptr, plain->buffers[1]}, 0, plain->offset));
+  if (!IsDecimal(*plain->type))
+    return Column(arrow::ArrayData::Make(stored, plain->length, {nullptr, plain->buffers[1]}, 0,
+                                         plain->offset));
   return VisitWidth(stored->byte_width(), [&]<class Stored>(Stored) -> Column {
     const auto* halves = plain->GetValues<std::uint64_t>(1, 2 * plain->offset);
     PodVector<Stored> narrowed(pool, plain->length);
-    for (std::int64_t i = 0; i < narrowed.size(); ++i) narrowed[i] = static_cast<Stored>(halves[2 * i]);
+    for (std::int64_t i = 0; i < narrowed.size(); ++i)
+      narrowed[i] = static_cast<Stored>(halves[2 * i]);
     return MakeFlat(stored, std::move(narrowed));
   });
 }
 
 void AppendPlain(const arrow::ArrayData& values, PodVector<std::uint8_t>& out) {
   if (const int width = FlatWidth(*values.type)) {
-    return out.Append({values.GetValues<std::uint8_t>(1, values.offset * width), static_cast<std::size_t>(values.length * width)});
+    return out.Append({values.GetValues<std::uint8_t>(1, values.offset * width),
+                       static_cast<std::size_t>(values.length * width)});
   }
   const Strings strings(values);
   const std::string_view joined = strings.Joined(values.length);
@@ -57,7 +62,8 @@ void AppendPlain(const arrow::ArrayData& values, PodVector<std::uint8_t>& out) {
     const std::string_view text = strings[i];
     const auto length = static_cast<std::uint32_t>(text.size());
     std::memcpy(next, &length, sizeof(length));
-    if (length > 0) CopyBytes(next + sizeof(length), text.begin(), length, joined.end() - text.begin());
+    if (length > 0)
+      CopyBytes(next + sizeof(length), text.begin(), length, joined.end() - text.begin());
     next += sizeof(length) + length;
   }
 }
@@ -67,14 +73,17 @@ class FlatChunkEncoder {
   FlatChunkEncoder(const parquet::ColumnDescriptor& column, const EncoderOptions& options)
       : column_(column),
         pool_(options.pool),
-        unused_(parquet::ColumnChunkMetaDataBuilder::Make(parquet::default_writer_properties(), &column)),
-        framer_(parquet::PageWriter::Open(out_, options.compression, unused_.get(), -1, -1, pool_)) {}
+        unused_(parquet::ColumnChunkMetaDataBuilder::Make(parquet::default_writer_properties(),
+                                                          &column)),
+        framer_(
+            parquet::PageWriter::Open(out_, options.compression, unused_.get(), -1, -1, pool_)) {}
 
   StatusOr<EncodedChunk> Run(std::span<const Column> parts) {
     std::vector<Column> values;
     std::int64_t present = 0;
     for (const Column& part : parts) {
-      TANDEM_ASSIGN_OR_RETURN(values.emplace_back(), StoredValues(part, column_.physical_type(), pool_));
+      TANDEM_ASSIGN_OR_RETURN(values.emplace_back(),
+                              StoredValues(part, column_.physical_type(), pool_));
       chunk_.values += part.rows();
       present += values.back().rows();
     }
@@ -83,11 +92,13 @@ class FlatChunkEncoder {
     TANDEM_RETURN_IF_ERROR(TryDictionary(values, present));
 
     for (std::size_t first = 0, end = 0; first < parts.size(); first = end) {
-      for (std::int64_t rows = 0, bytes = 0; end < parts.size() && rows < kPageRows && bytes < kPageBytes; ++end) {
+      for (std::int64_t rows = 0, bytes = 0;
+           end < parts.size() && rows < kPageRows && bytes < kPageBytes; ++end) {
         rows += parts[end].rows();
         bytes += values[end].bytes();
       }
-      TANDEM_RETURN_IF_ERROR(WriteDataPage(parts.subspan(first, end - first), std::span(values).subspan(first, end - first)));
+      TANDEM_RETURN_IF_ERROR(WriteDataPage(parts.subspan(first, end - first),
+                                           std::span(values).subspan(first, end - first)));
     }
 
     chunk_.statistics = statistics_->Encode();
@@ -106,7 +117,8 @@ class FlatChunkEncoder {
     GroupIndex index({&values[0].type(), 1}, {.pool = pool_});
     codes_.reserve(count);
     for (const Column& part : values) {
-      if (part.rows() > 0) TANDEM_RETURN_IF_ERROR(index.Assign({&part, 1}, part.rows(), codes_.Extend(part.rows())));
+      if (part.rows() > 0)
+        TANDEM_RETURN_IF_ERROR(index.Assign({&part, 1}, part.rows(), codes_.Extend(part.rows())));
       if (index.size() > count / 2 + 1) return absl::OkStatus();
     }
 
@@ -130,7 +142,9 @@ class FlatChunkEncoder {
     if (column_.max_definition_level() == 1) AddLevels(parts, rows, present);
     if (code_width_ > 0) {
       page_.push_back(static_cast<std::uint8_t>(code_width_));
-      AppendRuns(std::span(codes_).subspan(std::exchange(codes_written_, codes_written_ + present), present), code_width_, page_);
+      AppendRuns(std::span(codes_).subspan(std::exchange(codes_written_, codes_written_ + present),
+                                           present),
+                 code_width_, page_);
     }
     for (std::size_t i = 0; code_width_ == 0 && i < values.size(); ++i) {
       TANDEM_ASSIGN_OR_RETURN(const ArrayPtr plain, Flatten(values[i], pool_));
@@ -175,23 +189,31 @@ class FlatChunkEncoder {
           .Update(values.GetValues<typename Physical::c_type>(1), values.length, /*null_count=*/0);
     };
     switch (column_.physical_type()) {
-      case parquet::Type::INT32: return update(parquet::Int32Type());
-      case parquet::Type::INT64: return update(parquet::Int64Type());
-      case parquet::Type::FLOAT: return update(parquet::FloatType());
-      case parquet::Type::DOUBLE: return update(parquet::DoubleType());
+      case parquet::Type::INT32:
+        return update(parquet::Int32Type());
+      case parquet::Type::INT64:
+        return update(parquet::Int64Type());
+      case parquet::Type::FLOAT:
+        return update(parquet::FloatType());
+      case parquet::Type::DOUBLE:
+        return update(parquet::DoubleType());
       default:
-        static_cast<parquet::ByteArrayStatistics&>(*statistics_).Update(*arrow::MakeArray(values.Copy()));
+        static_cast<parquet::ByteArrayStatistics&>(*statistics_)
+            .Update(*arrow::MakeArray(values.Copy()));
     }
   }
 
-  BufferPtr PageSoFar() const { return std::make_shared<arrow::Buffer>(page_.data(), page_.size()); }
+  BufferPtr PageSoFar() const {
+    return std::make_shared<arrow::Buffer>(page_.data(), page_.size());
+  }
 
   const parquet::ColumnDescriptor& column_;
   Pool* const pool_;
   const std::shared_ptr<ByteList> out_ = std::make_shared<ByteList>(pool_);
   const std::unique_ptr<parquet::ColumnChunkMetaDataBuilder> unused_;  // The framer wants one.
   const std::unique_ptr<parquet::PageWriter> framer_;
-  const std::shared_ptr<parquet::Statistics> statistics_ = parquet::Statistics::Make(&column_, pool_);
+  const std::shared_ptr<parquet::Statistics> statistics_ =
+      parquet::Statistics::Make(&column_, pool_);
   const std::shared_ptr<arrow::ResizableBuffer> compressed_ = parquet::AllocateBuffer(pool_);
   PodVector<std::uint8_t> page_{pool_};
   PodVector<std::uint32_t> codes_{pool_};
@@ -205,14 +227,18 @@ class FlatChunkEncoder {
 bool IsFlatField(const parquet::ColumnDescriptor& column, const arrow::Field& field) {
   const TypePtr type = WorkingType(field.type());
   // Parquet has no unit of seconds, and only libparquet keeps the order of a user's dictionary.
-  const bool converted = type->Equals(arrow::time32(arrow::TimeUnit::SECOND)) ||
-                         (type->id() == arrow::Type::TIMESTAMP &&
-                          static_cast<const arrow::TimestampType&>(*type).unit() == arrow::TimeUnit::SECOND);
+  const bool converted =
+      type->Equals(arrow::time32(arrow::TimeUnit::SECOND)) ||
+      (type->id() == arrow::Type::TIMESTAMP &&
+       static_cast<const arrow::TimestampType&>(*type).unit() == arrow::TimeUnit::SECOND);
   return !converted && field.type()->id() != arrow::Type::DICTIONARY &&
-         column.physical_type() != parquet::Type::FIXED_LEN_BYTE_ARRAY && PlainDecoder::Supports(column, *type);
+         column.physical_type() != parquet::Type::FIXED_LEN_BYTE_ARRAY &&
+         PlainDecoder::Supports(column, *type);
 }
 
-StatusOr<EncodedChunk> EncodeFlatChunk(const parquet::ColumnDescriptor& column, std::span<const Column> parts, const EncoderOptions& options) {
+StatusOr<EncodedChunk> EncodeFlatChunk(const parquet::ColumnDescriptor& column,
+                                       std::span<const Column> parts,
+                                       const EncoderOptions& options) {
   return FlatChunkEncoder(column, options).Run(parts);
 }
 

@@ -19,8 +19,10 @@ struct SmallFile {
 // libparquet writes these, but cannot read them back.
 Status CheckNoNullVectors(const arrow::RecordBatch& batch) {
   for (int i = 0; i < batch.num_columns(); ++i) {
-    if (batch.column_data(i)->type->id() == arrow::Type::FIXED_SIZE_LIST && batch.column_data(i)->GetNullCount() > 0) {
-      return DataError("Parquet cannot hold a null in the fixed-size list '", batch.column_name(i), "'; choose another --format");
+    if (batch.column_data(i)->type->id() == arrow::Type::FIXED_SIZE_LIST &&
+        batch.column_data(i)->GetNullCount() > 0) {
+      return DataError("Parquet cannot hold a null in the fixed-size list '", batch.column_name(i),
+                       "'; choose another --format");
     }
   }
   return absl::OkStatus();
@@ -34,11 +36,15 @@ StatusOr<SmallFile> WriteSmallFile(std::span<const Batch> rows, const EncoderOpt
     TANDEM_ASSIGN_OR_RETURN(const bool repeats, RepeatsEnough(PartsOf(rows, i), options.pool));
     if (!repeats) properties.disable_dictionary(schema.field(i)->name());
   }
-  TANDEM_ASSIGN_OR_RETURN(const auto out, arrow::io::BufferOutputStream::Create(TotalBytes(rows) / 2 + kKiB, options.pool));
-  TANDEM_ASSIGN_OR_RETURN(const auto writer, parquet::arrow::FileWriter::Open(
-      schema, options.pool, out, properties.build(), parquet::ArrowWriterProperties::Builder().store_schema()->build()));
+  TANDEM_ASSIGN_OR_RETURN(const auto out, arrow::io::BufferOutputStream::Create(
+                                              TotalBytes(rows) / 2 + kKiB, options.pool));
+  TANDEM_ASSIGN_OR_RETURN(const auto writer,
+                          parquet::arrow::FileWriter::Open(
+                              schema, options.pool, out, properties.build(),
+                              parquet::ArrowWriterProperties::Builder().store_schema()->build()));
   for (const Batch& batch : rows) {
-    TANDEM_ASSIGN_OR_RETURN(const RecordBatchPtr exported, ExportBatch(batch, options.schema, options.pool));
+    TANDEM_ASSIGN_OR_RETURN(const RecordBatchPtr exported,
+                            ExportBatch(batch, options.schema, options.pool));
     TANDEM_RETURN_IF_ERROR(CheckNoNullVectors(*exported));
     TANDEM_RETURN_IF_ERROR(writer->WriteRecordBatch(*exported));
   }
@@ -48,9 +54,10 @@ StatusOr<SmallFile> WriteSmallFile(std::span<const Batch> rows, const EncoderOpt
 }
 
 EncodedChunk CutOut(const parquet::ColumnChunkMetaData& source, const BufferPtr& file) {
-  const std::int64_t start = source.has_dictionary_page() ? source.dictionary_page_offset() : source.data_page_offset();
+  const std::int64_t start =
+      source.has_dictionary_page() ? source.dictionary_page_offset() : source.data_page_offset();
   EncodedChunk chunk{.pages = {arrow::SliceBuffer(file, start, source.total_compressed_size())},
- .stored_bytes = source.total_compressed_size(),
+                     .stored_bytes = source.total_compressed_size(),
                      .dictionary_bytes = source.data_page_offset() - start,
                      .uncompressed_bytes = source.total_uncompressed_size(),
                      .values = source.num_values()};
@@ -76,11 +83,13 @@ parquet::WriterProperties::Builder WriterPropertiesOf(const EncoderOptions& opti
   return builder;
 }
 
-StatusOr<std::vector<EncodedChunk>> EncodeWithLibrary(std::span<const Batch> rows, const EncoderOptions& options) {
+StatusOr<std::vector<EncodedChunk>> EncodeWithLibrary(std::span<const Batch> rows,
+                                                      const EncoderOptions& options) {
   TANDEM_ASSIGN_OR_RETURN(const SmallFile file, WriteSmallFile(rows, options));
   const auto group = file.metadata->RowGroup(0);
   std::vector<EncodedChunk> chunks;
-  for (int leaf = 0; leaf < group->num_columns(); ++leaf) chunks.push_back(CutOut(*group->ColumnChunk(leaf), file.bytes));
+  for (int leaf = 0; leaf < group->num_columns(); ++leaf)
+    chunks.push_back(CutOut(*group->ColumnChunk(leaf), file.bytes));
   return chunks;
 }
 

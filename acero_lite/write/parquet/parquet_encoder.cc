@@ -17,8 +17,11 @@ struct EncodedRowGroup {
 
 class ParquetAssembler final : public FileAssembler {
  public:
-  ParquetAssembler(ByteList& out, const parquet::FileMetaData& model, std::shared_ptr<parquet::WriterProperties> properties)
-      : out_(out), model_(model), builder_(parquet::FileMetaDataBuilder::Make(model.schema(), std::move(properties))) {}
+  ParquetAssembler(ByteList& out, const parquet::FileMetaData& model,
+                   std::shared_ptr<parquet::WriterProperties> properties)
+      : out_(out),
+        model_(model),
+        builder_(parquet::FileMetaDataBuilder::Make(model.schema(), std::move(properties))) {}
 
   Status Add(const EncodedGroup& group) override {
     const auto& source = *static_cast<const EncodedRowGroup*>(group.details.get());
@@ -40,15 +43,18 @@ class ParquetAssembler final : public FileAssembler {
   }
 
  private:
-  static void Describe(const EncodedChunk& chunk, std::int64_t offset, parquet::ColumnChunkMetaDataBuilder& target) {
+  static void Describe(const EncodedChunk& chunk, std::int64_t offset,
+                       parquet::ColumnChunkMetaDataBuilder& target) {
     if (std::optional<parquet::EncodedStatistics> statistics = chunk.statistics) {
       statistics->set_is_signed(target.descr()->sort_order() == parquet::SortOrder::SIGNED);
       target.SetStatistics(*statistics);
     }
     const bool has_dictionary = chunk.dictionary_bytes > 0;
-    target.Finish(chunk.values, has_dictionary ? offset : 0, /*index_page_offset=*/-1, offset + chunk.dictionary_bytes,
-                  chunk.stored_bytes, chunk.uncompressed_bytes, has_dictionary,
-                  has_dictionary && chunk.data_pages.contains(parquet::Encoding::PLAIN), chunk.dictionary_pages, chunk.data_pages);
+    target.Finish(chunk.values, has_dictionary ? offset : 0, /*index_page_offset=*/-1,
+                  offset + chunk.dictionary_bytes, chunk.stored_bytes, chunk.uncompressed_bytes,
+                  has_dictionary,
+                  has_dictionary && chunk.data_pages.contains(parquet::Encoding::PLAIN),
+                  chunk.dictionary_pages, chunk.data_pages);
   }
 
   ByteList& out_;
@@ -58,7 +64,8 @@ class ParquetAssembler final : public FileAssembler {
 
 class ParquetEncoder final : public Encoder {
  public:
-  ParquetEncoder(EncoderOptions options, FooterModel model) : options_(std::move(options)), model_(std::move(model)) {
+  ParquetEncoder(EncoderOptions options, FooterModel model)
+      : options_(std::move(options)), model_(std::move(model)) {
     const parquet::SchemaDescriptor& columns = *model_->schema();
     arrow::FieldVector others;
     for (int leaf = 0; leaf < columns.num_columns(); ++leaf) {
@@ -76,14 +83,18 @@ class ParquetEncoder final : public Encoder {
     if (!library_fields_.empty()) {
       std::vector<Batch> picked;
       for (const Batch& batch : rows) picked.push_back({batch.Pick(library_fields_), batch.rows});
-      TANDEM_ASSIGN_OR_RETURN(by_library, EncodeWithLibrary(picked, {library_schema_, options_.compression, options_.pool}));
+      TANDEM_ASSIGN_OR_RETURN(
+          by_library,
+          EncodeWithLibrary(picked, {library_schema_, options_.compression, options_.pool}));
     }
     auto group = std::make_shared<EncodedRowGroup>(TotalRows(rows));
     auto next_by_library = by_library.begin();
     for (int leaf = 0; leaf < std::ssize(flat_field_of_); ++leaf) {
       const std::optional<int> field = flat_field_of_[leaf];
-      TANDEM_ASSIGN_OR_RETURN(group->chunks.emplace_back(),
-          field ? EncodeFlatChunk(*model_->schema()->Column(leaf), PartsOf(rows, *field), options_) : std::move(*next_by_library++));
+      TANDEM_ASSIGN_OR_RETURN(
+          group->chunks.emplace_back(),
+          field ? EncodeFlatChunk(*model_->schema()->Column(leaf), PartsOf(rows, *field), options_)
+                : std::move(*next_by_library++));
     }
     return EncodedGroup{.details = std::move(group)};
   }
@@ -117,7 +128,8 @@ StatusOr<std::unique_ptr<Encoder>> MakeParquetEncoder(EncoderOptions options) {
     if (type->id() == arrow::Type::RUN_END_ENCODED) field = field->WithType(WorkingType(type));
     if (const auto* coded = dynamic_cast<const arrow::DictionaryType*>(type.get());
         coded != nullptr && arrow::is_binary_view_like(coded->value_type()->id())) {
-      field = field->WithType(arrow::dictionary(coded->index_type(), WorkingType(type), coded->ordered()));
+      field = field->WithType(
+          arrow::dictionary(coded->index_type(), WorkingType(type), coded->ordered()));
     }
   }
   options.schema = arrow::schema(std::move(fields));
@@ -125,7 +137,8 @@ StatusOr<std::unique_ptr<Encoder>> MakeParquetEncoder(EncoderOptions options) {
   const StatusOr<FooterModel> model = ModelOf(options);
   if (model.ok()) return std::make_unique<ParquetEncoder>(options, *model);
   for (const FieldPtr& field : options.schema->fields()) {
-    if (!ModelOf({arrow::schema({field}), options.compression, options.pool}).ok()) return CannotHold("Parquet", *field);
+    if (!ModelOf({arrow::schema({field}), options.compression, options.pool}).ok())
+      return CannotHold("Parquet", *field);
   }
   return UsageError(model.status().message());
 }

@@ -15,7 +15,8 @@ void AppendVarint(std::uint64_t value, PodVector<std::uint8_t>& out) {
 }
 
 // Pads to a multiple of eight values, so only the last run may have fewer.
-void AppendPackedRun(std::span<const std::uint32_t> values, int width, PodVector<std::uint8_t>& out) {
+void AppendPackedRun(std::span<const std::uint32_t> values, int width,
+                     PodVector<std::uint8_t>& out) {
   const std::int64_t groups = (std::ssize(values) + 7) / 8;
   if (groups == 0) return;
   AppendVarint(groups << 1 | 1, out);
@@ -36,7 +37,8 @@ void AppendPackedRun(std::span<const std::uint32_t> values, int width, PodVector
     const std::uint64_t later = values[i + 2] | values[i + 3] << width;
     add(values[i] | values[i + 1] << width | later << 2 * width, 4 * width);
   }
-  for (; i < 8 * static_cast<std::size_t>(groups); ++i) add(i < values.size() ? values[i] : 0, width);
+  for (; i < 8 * static_cast<std::size_t>(groups); ++i)
+    add(i < values.size() ? values[i] : 0, width);
 }
 
 }  // namespace
