@@ -168,5 +168,6 @@ def test_the_smaller_side_of_a_join_is_built(numbers):
     few = f"{numbers} |> LIMIT 5"
     for left, right, built in [(few, numbers, "left"), (numbers, few, "right")]:
         assert (
-            f"build: {built}" in succeed("explain", f"{left} |> JOIN ({right}) USING (x)").decode()
+            f"builds its {built} side"
+            in succeed("explain", f"{left} |> JOIN ({right}) USING (x)").decode()
         )

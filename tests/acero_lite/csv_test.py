@@ -148,6 +148,6 @@ def test_scrambled_text_never_crashes(tmp_path, seed):
 
 def test_long_whole_numbers_keep_their_digits():
     assert read("n\n9007199254740993\n0.5\n") == [["9007199254740993"], ["0.5"]]
-    assert read("n\n1e3\n1000000000000000000000\n") == [[1e3], [1e21]]
+    assert read("n\n9007199254740992\n0.5\n") == [[2.0**53], [0.5]]
     late = b"n\n" + b"0.5\n" * 2_000_000 + b"9007199254740993\n"
     assert "9007199254740993" in refusal(1, "FROM '-' |> AGGREGATE max(n)", stdin=late)

@@ -113,7 +113,7 @@ def test_data_is_flushed_before_it_is_published_and_the_name_after(tmp_path, nam
 
 
 def test_ctrl_c_stops_a_busy_query_and_its_spill_files_were_never_visible(tmp_path):
-    endless = "WITH t AS (FROM 'n.csv') FROM '-' AS a |> CROSS JOIN t |> ORDER BY t.x"
+    endless = "WITH t AS (FROM 'n.csv') FROM '-' AS a |> CROSS JOIN t |> SELECT t.x |> ORDER BY x"
     rows = b"x\n" + b"".join(b"%d\n" % i for i in range(100_000))
     (tmp_path / "n.csv").write_bytes(rows)
     (tmp_path / "spill").mkdir()

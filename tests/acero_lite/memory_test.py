@@ -68,8 +68,8 @@ def test_breakers_spill_within_the_limit(tmp_path, lineitem, stages, sql):
             .read_all()
             .select(["l_returnflag", "l_extendedprice"])
         )
-        keys = keys.cast(pa.schema({"flag": pa.string(), "price": pa.float64()}))
-        assert keys.equals(keys.sort_by([("flag", "ascending"), ("price", "ascending")]))
+        keys = keys.cast(pa.schema({"l_returnflag": pa.string(), "l_extendedprice": pa.float64()}))
+        assert keys.equals(keys.sort_by([(name, "ascending") for name in keys.column_names]))
 
 
 def test_a_thousand_partitions_fit_the_budget_and_64_descriptors(tmp_path, lineitem):
@@ -100,8 +100,8 @@ def test_the_first_rows_take_little(lineitem):
 
 
 def test_a_slow_consumer_holds_the_scan_back(lineitem):
-    # Writing CSV through a pipe is far slower than the scan.
-    assert peak_mib(f"FROM {lineitem} |> LIMIT 4000000", "--format", "csv") <= 256
+    # Writing CSV is far slower than the scan, and these rows decode to 640 MiB.
+    assert peak_mib(f"FROM {lineitem} |> LIMIT 6000000", "--format", "csv") <= 384
 
 
 def test_more_than_4_gib_of_strings(tmp_path):

@@ -244,7 +244,7 @@ def test_every_aggregate(agrees, keys):
 
 
 @pytest.mark.parametrize("kind", ["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"])
-@pytest.mark.parametrize("on", ["l.i = r.i", "l.s = r.s AND l.id % 7 < r.id % 5"])
+@pytest.mark.parametrize("on", ["l.i = r.id", "l.s = r.s AND l.id % 7 < r.id % 5"])
 @pytest.mark.parametrize(("first", "second"), ["lr", "rl"])
 def test_every_join_with_either_side_built(agrees, kind, on, first, second):
     columns = f"{first}.id AS a" + ("" if kind in ("SEMI", "ANTI") else f", {second}.id AS b")

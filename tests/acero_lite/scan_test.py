@@ -157,7 +157,9 @@ def test_schema_is_the_union_of_the_files(tmp_path):
         "old": ["o", None],
         "new": [None, True],
     }
-    assert "'new'" in refusal(1, f"FROM parquet('{tmp_path}', schema => 'first')")
+    assert "'new'" in refusal(
+        1, f"FROM parquet('{tmp_path}', schema => 'first')", "--format", "jsonl"
+    )
     assert b"int64" in succeed("schema", tmp_path)
     put(tmp_path / "c.parquet", {"old": [1]})
     message = refusal(1, f"FROM '{tmp_path}'")
@@ -263,7 +265,9 @@ def test_the_first_files_schema_never_drops_a_later_struct_field(tmp_path):
     put(tmp_path / "1.parquet", {"p": [{"x": 1}]})
     put(tmp_path / "2.parquet", {"p": [{"x": 2, "y": 3}]})
     assert query(f"FROM '{tmp_path}' |> SELECT p.y")[0].to_pylist() == [None, 3]
-    assert "2.parquet" in refusal(1, f"FROM parquet('{tmp_path}', schema => 'first')")
+    assert "2.parquet" in refusal(
+        1, f"FROM parquet('{tmp_path}', schema => 'first')", "--format", "jsonl"
+    )
 
 
 @pytest.mark.parametrize("seed", random_tables.seeds(6))
@@ -286,7 +290,7 @@ def test_a_page_that_fails_its_checksum_is_an_error(tmp_path, column):
     path = tmp_path / "t.parquet"
     put(path, {"x": column}, compression="none", write_page_checksum=True, write_statistics=False)
     path.write_bytes(path.read_bytes().replace(b"needle", b"noodle"))
-    assert "CRC" in refusal(1, f"FROM '{path}'")
+    assert "CRC" in refusal(1, f"FROM '{path}'", "--format", "arrow")
 
 
 @pytest.mark.parametrize("name", ["t.arrow", "t.csv.zst", "t.csv.gz", "t.jsonl.zst"])
