@@ -29,7 +29,7 @@ void AddUp(const Grouping& grouping, Total* totals, Value value) {
       for (int way = 0; way < kWays; ++way) totals[group] += partial[way][group];
     }
   };
-  if (ids == nullptr) {
+  if (grouping.groups == 1) {
     std::array<std::array<Total, 1>, kWays> partial{};
     add_in_ways(partial, [](std::int64_t) { return 0; });
   } else if (grouping.groups <= kFewGroups) {
@@ -98,7 +98,7 @@ class Counts final : public Accumulator {
     if (const Validity valid = inputs.empty() ? Validity() : inputs[0].validity(); !valid.all()) {
       AddUp(grouping, counts_.data(),
             [valid](std::int64_t row) { return static_cast<int>(valid[row]); });
-    } else if (grouping.ids == nullptr) {
+    } else if (grouping.groups == 1) {
       counts_[0] += grouping.rows;
     } else {
       AddUp(grouping, counts_.data(), [](std::int64_t) { return 1; });

@@ -33,7 +33,7 @@ struct AggregateSpec {
 
 // Which group each row of a batch belongs to.
 struct Grouping {
-  const std::uint32_t* ids;  // Null if there are no keys, and so one group.
+  const std::uint32_t* ids;  // May be null if there is one group, or no row.
   std::int64_t rows;
   std::int64_t groups;  // So far. Every new one has a row in this batch.
 

@@ -16,8 +16,8 @@ namespace {
 
 constexpr std::int64_t kAlignment = arrow::kDefaultBufferAlignment;
 constexpr std::int64_t kSmallestBlock = 256;
-#ifdef __SANITIZE_ADDRESS__
-constexpr std::int64_t kLargestCachedBlock = 0;  // Recycling would hide a use after free.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr std::int64_t kLargestCachedBlock = 0;  // Sanitizers must see where a block's life ends.
 #else
 constexpr std::int64_t kLargestCachedBlock = 256 * kKiB;
 #endif

@@ -152,6 +152,33 @@ def test_compare_runs_every_backend_and_checks_the_results(numbers):
     assert b"differs" in run("compare", f"{numbers} |> LIMIT 1 |> SELECT random()").stderr
 
 
+def test_compare_without_a_pipeline_makes_a_sample_and_removes_it(tmp_path):
+    text = succeed("compare", "--runs", 1, env=os.environ | {"TMPDIR": str(tmp_path)}).decode()
+    assert "No added latency" in text and "Every read delayed" in text
+    assert text.count(" inline ") == 4 and "All results agree" in text
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_long_run_shows_progress_on_a_terminal_and_then_clears_it(tmp_path):
+    reader, terminal = pty.openpty()
+    command = [TANDEM, "query", "FROM '-'", "-o", tmp_path / "out.csv"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=terminal) as process:
+        os.close(terminal)
+        assert b" read, " in os.read(reader, 1000)
+        process.communicate(b"x\n1\n")
+    with open(reader, "rb") as screen:
+        assert b"\r\x1b[KWrote 1 file" in screen.readline()
+
+
+def test_one_file_is_encoded_in_separate_tasks_on_the_cpu_threads(tmp_path, numbers):
+    succeed("query", numbers, "-o", tmp_path / "t.parquet", "--trace", tmp_path / "trace.json")
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    lanes = {event["tid"]: event["args"]["name"] for event in events if event["ph"] == "M"}
+    encoders = [lanes[event["tid"]] for event in events if event["name"] == "encode"]
+    assert set(encoders) == {"tandem-cpu"}
+    assert len(encoders) >= pq.read_metadata(tmp_path / "t.parquet").num_row_groups > 1
+
+
 def test_a_plan_is_wrapped_to_a_terminals_width(numbers):
     reader, terminal = pty.openpty()
     tests = " AND ".join(f"x % {n} != 0" for n in range(2, 20))

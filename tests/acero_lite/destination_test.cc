@@ -92,8 +92,9 @@ void CheckEachFault(const std::string& name, WriteMode mode, const std::vector<s
     int calls = 0;
     WriteOptions failing = to;
     failing.filesystem = std::make_shared<HookedStore>([&] {
-      return ++calls == call + 1 || (for_good && calls > call) ? arrow::Status::IOError("injected")
-                                                               : arrow::Status::OK();
+      ++calls;
+      return calls == call + 1 || (for_good && calls > call) ? arrow::Status::IOError("injected")
+                                                             : arrow::Status::OK();
     });
     const bool written = sim->Wait(Write(*sim, new_rows, failing)).ok();
     struck = calls > call;

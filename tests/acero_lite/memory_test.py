@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from bench import data
-from tests.support.command import TANDEM, assert_same, query, query_with_stats
+from tests.support.command import TANDEM, assert_same, query, query_with_stats, succeed
 
 # A child starts with its parent's peak, so the command is run by a small process of its own.
 MEASURE = """
@@ -102,6 +102,28 @@ def test_the_first_rows_take_little(lineitem):
 def test_a_slow_consumer_holds_the_scan_back(lineitem):
     # Writing CSV is far slower than the scan, and these rows decode to 640 MiB.
     assert peak_mib(f"FROM {lineitem} |> LIMIT 6000000", "--format", "csv") <= 384
+
+
+def test_one_hot_key_does_not_defeat_spilling(tmp_path, lineitem):
+    keyed = f"FROM {lineitem} |> LIMIT 6000000 |> EXTEND l_orderkey * 0 AS k"
+    join = "|> JOIN ({}) AS r USING (k) |> AGGREGATE count(r.l_comment), sum(r.l_partkey)"
+    # Few rows match, but the left side looks no smaller, so the right is built.
+    probe = f"FROM {lineitem} |> SELECT if(l_orderkey = 77, 0, l_orderkey + 1) AS k"
+    pipeline = f"{probe} {join.format(keyed)}"
+    assert b"builds its right side" in succeed("explain", pipeline)
+    assert peak_mib(pipeline, "-o", tmp_path / "out.arrow", "--memory-limit", "128MiB") <= 224
+    (matches,) = duckdb.sql(f"SELECT count(*) FROM {lineitem} WHERE l_orderkey = 77").fetchone()
+    totals = f"{keyed} |> AGGREGATE count(*) * {matches}, sum(l_partkey) * {matches}"
+    assert matches > 0
+    assert_same(query(f"FROM '{tmp_path}/out.arrow'"), query(totals))
+
+
+def test_a_giant_row_group_is_never_decoded_whole(tmp_path):
+    rows = 40_000_000  # Which decode to 640 MB.
+    table = pa.table({"a": pa.repeat(3, rows), "b": pa.repeat("abcd", rows)})
+    pq.write_table(table, tmp_path / "t.parquet", row_group_size=rows)
+    assert pq.read_metadata(tmp_path / "t.parquet").num_row_groups == 1
+    assert peak_mib(f"FROM '{tmp_path}/t.parquet'", "--format", "arrow") <= 256
 
 
 def test_more_than_4_gib_of_strings(tmp_path):

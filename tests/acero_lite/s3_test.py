@@ -1,11 +1,14 @@
 """Reading and writing a real object store: MinIO, on loopback."""
 
+import json
 import os
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.fs
+import pyarrow.parquet as pq
 import pytest
 
 from tests.support.command import TANDEM, query, query_with_stats, refusal, write
@@ -110,6 +113,35 @@ def test_a_killed_write_is_refused_until_a_rerun_resolves_it(store):
     assert "was killed" in refusal(1, "FROM 's3://bucket/killed'")
     write("FROM '-'", "s3://bucket/killed", "--mode", "append", stdin=b"x\n2\n")
     assert query("FROM 's3://bucket/killed'")["x"].to_pylist() == [1, 2]
+
+
+def test_simultaneous_appends_all_land():
+    def append(number):
+        write("FROM '-'", "s3://bucket/racing", "--mode", "append", stdin=b"x\n%d\n" % number)
+
+    with ThreadPoolExecutor(6) as writers:
+        list(writers.map(append, range(6)))
+    assert sorted(query("FROM 's3://bucket/racing'")["x"].to_pylist()) == list(range(6))
+
+
+@pytest.mark.parametrize(("committed", "kept"), [(False, 1), (True, 2)])
+def test_a_marker_of_the_first_release_is_resolved(store, committed, kept):
+    root, token = f"bucket/marked_{kept}", "0123456789abcdef"
+    for number, name in [(1, "old.parquet"), (2, f"part-{token}-0.parquet")]:
+        pq.write_table(pyarrow.table({"x": [number]}), f"{root}/{name}", filesystem=store)
+    with subprocess.Popen(["true"]) as dead:
+        pass
+    marker = {
+        "version": 1,
+        "host": f"{socket.gethostname()} {os.readlink('/proc/self/ns/pid')}",
+        "pid": dead.pid,
+        "commit": {"remove": ["old.parquet"]} if committed else None,
+    }
+    with store.open_output_stream(f"{root}/_tandem_pending_{token}.json") as file:
+        file.write(json.dumps(marker).encode())
+    assert "was killed" in refusal(1, f"FROM 's3://{root}'")
+    write("FROM '-'", f"s3://{root}", "--mode", "append", stdin=b"x\n3\n")
+    assert sorted(query(f"FROM 's3://{root}'")["x"].to_pylist()) == [kept, 3]
 
 
 def test_errors_name_the_path_and_never_a_secret():

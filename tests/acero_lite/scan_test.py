@@ -63,6 +63,18 @@ def test_fast_decoding_and_skipping_give_the_librarys_rows(tmp_path, seed):
     assert_same(query(pipeline.format(""), *batches), expected, ordered=True, context=pipeline)
 
 
+@pytest.mark.parametrize("text", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_rarer_encodings_mix_with_the_common_ones(tmp_path, text):
+    rng = random.Random(text)
+    table = random_tables.table(rng, 9000)
+    rare = {"i": "DELTA_BINARY_PACKED", "f": "BYTE_STREAM_SPLIT", "s": text, "b": "RLE"}
+    put(tmp_path / "common.parquet", table)
+    put(tmp_path / "rare.parquet", table, use_dictionary=["t", "d"], column_encoding=rare)
+    for where in ["true", *(random_tables.predicate(rng) for _ in range(10))]:
+        rows = [query(f"FROM '{file}' |> WHERE {where}") for file in tmp_path.iterdir()]
+        assert_same(*rows, ordered=True, context=where)
+
+
 def test_statistics_skip_row_groups_and_a_limit_reads_only_what_it_needs(tmp_path):
     for i in range(12):
         put(tmp_path / f"part-{i}.parquet", {"x": range(100 * i, 100 * i + 100)}, row_group_size=50)
@@ -328,5 +340,7 @@ def test_input_past_a_limit_is_refused(tmp_path):
 def test_a_limit_over_many_files_reads_few(tmp_path):
     for i in range(300):
         put(tmp_path / f"{i}.parquet", {"x": [i] * 10})
-    table, stats = query_with_stats(f"FROM parquet('{tmp_path}', schema => 'first') |> LIMIT 5")
+    table, stats = query_with_stats(
+        f"FROM parquet('{tmp_path}', schema => 'first') |> LIMIT 5", "--threads=1", "--io-threads=1"
+    )
     assert table["x"].to_pylist() == [0] * 5 and stats["read_requests"] < 10
