@@ -1,7 +1,7 @@
 # Packages the tree that //:install lays out. packaging/build runs it.
 package:
   name: tandem
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ${{ env.get("TANDEM_INSTALLED") }}
@@ -17,6 +17,7 @@ requirements:
     - libarrow 25.*
     - libarrow-compute 25.*
     - libparquet 25.*
+    - snappy 1.2.*
     - libhwy 1.*
     - tbb >=2023.1
   run_constraints:

@@ -78,7 +78,8 @@ def test_pages_and_footers(tmp_path, seed):
     table = random_tables.table(rng, 300)
     path = tmp_path / ("t.arrow" if seed % 4 == 3 else "t.parquet")
     if path.suffix == ".parquet":
-        pq.write_table(table, path, **(random_tables.writer_options(rng) | {"compression": "none"}))
+        codec = "snappy" if seed % 4 == 2 else "none"
+        pq.write_table(table, path, **(random_tables.writer_options(rng) | {"compression": codec}))
     else:
         with pa.ipc.new_file(path, table.schema) as writer:
             writer.write_table(table)

@@ -65,6 +65,12 @@ conda_package(
 )
 
 conda_package(
+    name = "snappy",
+    headers = ["snappy*.h"],
+    libraries = ["snappy"],
+)
+
+conda_package(
     name = "highway",
     headers = ["hwy/**"],
     libraries = [

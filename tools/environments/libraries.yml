@@ -5,6 +5,7 @@ dependencies:
   - libarrow=25
   - libarrow-compute=25
   - libparquet=25
+  - snappy=1.2
   - libabseil=20260526
   - tbb-devel=2023.1
   - libboost-headers=1.91
