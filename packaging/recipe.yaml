@@ -18,6 +18,7 @@ requirements:
     - libarrow-compute 25.*
     - libparquet 25.*
     - snappy 1.2.*
+    - zstd 1.5.*
     - libhwy 1.*
     - tbb >=2023.1
   run_constraints:

@@ -79,6 +79,26 @@ std::int64_t SelectByVerdict(const std::int32_t* codes, std::int64_t count,
   return selected;
 }
 
+void Pick(const std::uint32_t* values, const std::int32_t* picks, std::int64_t count,
+          std::uint32_t* out) {
+  const hn::ScalableTag<std::uint32_t> lanes;
+  const hn::RebindToSigned<decltype(lanes)> places;
+  const auto step = static_cast<std::int64_t>(hn::Lanes(lanes));
+  std::int64_t i = 0;
+  // While the picks are dense, two loads cover a vector of them, and a shuffle does the rest.
+  for (; i + step <= count && picks[i] + 2 * step <= picks[count - 1]; i += step) {
+    const std::int32_t first = picks[i];
+    if (picks[i + step - 1] - first >= 2 * step) break;
+    const auto within = hn::Sub(hn::LoadU(places, picks + i), hn::Set(places, first));
+    hn::StoreU(hn::TwoTablesLookupLanes(lanes, hn::LoadU(lanes, values + first),
+                                        hn::LoadU(lanes, values + first + step),
+                                        hn::IndicesFromVec(lanes, within)),
+               lanes, out + i);
+  }
+#pragma GCC unroll 4
+  for (; i < count; ++i) out[i] = values[picks[i]];
+}
+
 // A mask of the lanes whose bit of `bits` is set.
 template <class Lanes>
 auto MaskOfBits(Lanes lanes, std::uint64_t bits) {
@@ -162,6 +182,7 @@ namespace tandem::acero_lite::simd {
 HWY_EXPORT(UnpackBits);
 HWY_EXPORT(Max);
 HWY_EXPORT(SelectByVerdict);
+HWY_EXPORT(Pick);
 HWY_EXPORT(ReplaceNulls);
 HWY_EXPORT(FindBytes);
 HWY_EXPORT(ListBits);
@@ -179,6 +200,11 @@ std::uint32_t Max(const std::uint32_t* values, std::int64_t count) {
 std::int64_t SelectByVerdict(const std::int32_t* codes, std::int64_t count,
                              const std::int32_t* verdicts, std::int32_t* rows) {
   return HWY_DYNAMIC_DISPATCH(SelectByVerdict)(codes, count, verdicts, rows);
+}
+
+void Pick(const std::uint32_t* values, const std::int32_t* picks, std::int64_t count,
+          std::uint32_t* out) {
+  HWY_DYNAMIC_DISPATCH(Pick)(values, picks, count, out);
 }
 
 void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int64_t count,

@@ -20,6 +20,10 @@ std::uint32_t Max(const std::uint32_t* values, std::int64_t count);
 std::int64_t SelectByVerdict(const std::int32_t* codes, std::int64_t count,
                              const std::int32_t* verdicts, std::int32_t* rows);
 
+// `out[i] = values[picks[i]]`, for picks that never descend.
+void Pick(const std::uint32_t* values, const std::int32_t* picks, std::int64_t count,
+          std::uint32_t* out);
+
 // Copies `codes`, with `null_code` wherever the bitmap `valid` has a zero.
 void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int64_t count,
                   std::int32_t null_code, std::int32_t* out);

@@ -71,6 +71,12 @@ conda_package(
 )
 
 conda_package(
+    name = "zstd",
+    headers = ["zstd*.h"],
+    libraries = ["zstd"],
+)
+
+conda_package(
     name = "highway",
     headers = ["hwy/**"],
     libraries = [

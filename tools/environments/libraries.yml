@@ -6,6 +6,7 @@ dependencies:
   - libarrow-compute=25
   - libparquet=25
   - snappy=1.2
+  - zstd=1.5
   - libabseil=20260526
   - tbb-devel=2023.1
   - libboost-headers=1.91

@@ -106,7 +106,6 @@ Status FlatDecoder::StartDataPage(const Page& page) {
 
 StatusOr<Column> FlatDecoder::Read(std::int64_t first, std::int64_t count, Selection selection) {
   std::vector<Batch> parts;
-  const std::int32_t* next_selected = selection == nullptr ? nullptr : selection->begin();
   while (row_ < first + count) {
     if (row_ + page_rows_left_ <= first) row_ += std::exchange(page_rows_left_, 0);
     if (page_rows_left_ == 0) {
@@ -121,10 +120,11 @@ StatusOr<Column> FlatDecoder::Read(std::int64_t first, std::int64_t count, Selec
     const std::int64_t done = row_ - first;
     const std::int64_t step = std::min(count - done, page_rows_left_);
     if (step == count) return ReadRows(count, selection);
-    for (;
-         selection != nullptr && next_selected != selection->end() && *next_selected < done + step;
-         ++next_selected) {
-      local.push_back(static_cast<std::int32_t>(*next_selected - done));
+    if (selection != nullptr) {
+      const std::span<const std::int32_t> within(std::ranges::lower_bound(*selection, done),
+                                                 std::ranges::lower_bound(*selection, done + step));
+      local.Append(within);
+      for (std::int32_t& row : local) row -= static_cast<std::int32_t>(done);
     }
     TANDEM_ASSIGN_OR_RETURN(const Column part,
                             ReadRows(step, selection == nullptr ? nullptr : &local));
@@ -190,8 +190,7 @@ StatusOr<Column> FlatDecoder::ReadValues(std::int64_t count, Selection picks, Bu
   if (!codes_.Read(codes.data(), count)) return TruncatedPageError();
   if (picks != nullptr) {
     PodVector<std::uint32_t> picked(pool_, picks->size());
-    std::ranges::transform(*picks, picked.begin(),
-                           [all = codes.data()](std::int32_t pick) { return all[pick]; });
+    simd::Pick(codes.data(), picks->data(), picks->size(), picked.data());
     codes = std::move(picked);
   }
   if (simd::Max(codes.data(), codes.size()) >= dictionary_->size())

@@ -1,21 +1,14 @@
-// The numbers of the fields and codecs are those in the format's parquet.thrift.
+// The numbers of the fields are those in the format's parquet.thrift.
 #include "tandem/acero_lite/formats/parquet/page_reader.h"
 
-#include <sys/uio.h>
-
-#include <array>
 #include <limits>
 
 #include "arrow/util/crc32.h"
-#include "snappy.h"
 
 #include "tandem/acero_lite/formats/parquet/thrift_reader.h"
 
 namespace tandem::acero_lite {
 namespace {
-
-constexpr std::int64_t kNoCodec = 0;
-constexpr std::int64_t kSnappyCodec = 1;
 
 std::int64_t ReadSize(ThriftReader& thrift) {
   const std::int64_t size = thrift.Integer();
@@ -42,33 +35,13 @@ void ReadDetailsV2(ThriftReader& thrift, Page& page) {
   });
 }
 
-StatusOr<std::unique_ptr<arrow::util::Codec>> MakeCodec(std::int64_t number) {
-  using arrow::Compression;
-  constexpr std::array kCodecs = {
-      Compression::UNCOMPRESSED, Compression::SNAPPY,     Compression::GZIP, Compression::LZO,
-      Compression::BROTLI,       Compression::LZ4_HADOOP, Compression::ZSTD, Compression::LZ4};
-  if (number < 0 || number >= std::ssize(kCodecs))
-    return absl::UnimplementedError(absl::StrCat("unknown compression number ", number));
-  return AsStatusOr(arrow::util::Codec::Create(kCodecs[number]));
-}
-
-// Arrow's codec calls RawUncompress. In a shared libsnappy built by GCC, that makes three calls per
-// element, and takes up to twice as long as this entry point does.
-bool TryUnsnap(PageBytes stored, std::span<std::uint8_t> plain) {
-  const auto* const bytes = reinterpret_cast<const char*>(stored.data());
-  const iovec whole = {plain.data(), plain.size()};
-  std::size_t size = 0;
-  return snappy::GetUncompressedLength(bytes, stored.size(), &size) && size == plain.size() &&
-         snappy::RawUncompressToIOVec(bytes, stored.size(), &whole, 1);
-}
-
 }  // namespace
 
 PageReader::PageReader(const ParquetLayout& layout, const ColumnChunk& chunk, BufferPtr stored,
                        Pool* pool)
     : stored_(std::move(stored)),
       rest_(*stored_),
-      codec_number_(chunk.codec),
+      codec_(chunk.codec),
       always_compressed_(layout.metadata->writer_version().VersionLt(
           parquet::ApplicationVersion::PARQUET_CPP_10353_FIXED_VERSION())),
       decompressed_(pool) {}
@@ -107,22 +80,12 @@ StatusOr<PageBytes> PageReader::Load(const Page& page) {
   const std::int64_t level_bytes = page.repetition_bytes + page.definition_bytes;
   const PageBytes stored = page.stored.subspan(level_bytes);
   const std::int64_t expected = page.uncompressed_bytes - level_bytes;
-  if (codec_number_ == kNoCodec || !(page.compressed || always_compressed_)) return stored;
+  if (!codec_.compresses() || !(page.compressed || always_compressed_)) return stored;
   if (expected == 0) return PageBytes();
 
   decompressed_.clear();
   decompressed_.resize(expected);
-  if (codec_number_ == kSnappyCodec) {
-    if (TryUnsnap(stored, decompressed_)) return PageBytes(decompressed_);
-    return DataError("a page is corrupt: its Snappy data is invalid, or not of the size stated");
-  }
-  if (codec_ == nullptr) {
-    TANDEM_ASSIGN_OR_RETURN(codec_, MakeCodec(codec_number_));
-  }
-  const arrow::Result<std::int64_t> size =
-      codec_->Decompress(std::ssize(stored), stored.data(), expected, decompressed_.data());
-  if (!size.ok()) return DataError("a page is corrupt: ", size.status().message());
-  if (*size != expected) return DataError("a page is corrupt: it is shorter than its header says");
+  TANDEM_RETURN_IF_ERROR(codec_.Decompress(stored, decompressed_));
   return PageBytes(decompressed_);
 }
 

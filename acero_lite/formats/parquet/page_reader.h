@@ -4,18 +4,14 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
-#include <span>
 
-#include "arrow/util/compression.h"
 #include "parquet/types.h"
 
 #include "tandem/acero_lite/formats/parquet/footer.h"
+#include "tandem/acero_lite/formats/parquet/page_codec.h"
 
 namespace tandem::acero_lite {
-
-using PageBytes = std::span<const std::uint8_t>;
 
 // Its numbers are not negative, and its enumerations may be any that Parquet ever adds.
 struct Page {
@@ -54,9 +50,8 @@ class PageReader {
  private:
   BufferPtr stored_;
   std::string_view rest_;
-  const std::int64_t codec_number_;
+  PageCodec codec_;
   const bool always_compressed_;  // Early versions of libparquet said otherwise of some pages.
-  std::unique_ptr<arrow::util::Codec> codec_;
   PodVector<std::uint8_t> decompressed_;
 };
 
