@@ -1,6 +1,7 @@
 """Turns each benchmark into one function per engine."""
 
 import shutil
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +35,42 @@ def reading(case: Case) -> Contest:
         runs["polars"] = lambda: frame().collect()
     return Contest(
         runs, lambda result: result.to_arrow() if isinstance(result, pl.DataFrame) else result
+    )
+
+
+def scaling(pipeline: str) -> Contest:
+    """Against itself on two threads."""
+
+    def on(threads: int) -> Any:
+        tandem.set_threads(threads)
+        return pa.table(tandem.query(pipeline))
+
+    return Contest(
+        {"1 thread": lambda: on(1), "16 threads": lambda: on(16), "tandem": lambda: on(2)}
+    )
+
+
+def command_line(pipeline: str, command: Path) -> Contest:
+    """Against a new process, whose start counts too."""
+    query = [str(command), "query", pipeline, "--format=arrow"]
+    return Contest(
+        {
+            "tandem": lambda: pa.table(tandem.query(pipeline)),
+            "command": lambda: pa.ipc.open_stream(subprocess.check_output(query)).read_all(),
+        }
+    )
+
+
+def small_table() -> Contest:
+    rows = pa.table({"k": [i % 10 for i in range(1000)], "x": range(1000)})
+    pipeline = "FROM rows |> WHERE x > 5 |> AGGREGATE sum(x) GROUP BY k"
+    return Contest(
+        {
+            "tandem": lambda: pa.table(tandem.query(pipeline, tables={"rows": rows})),
+            "duckdb": lambda: (
+                duckdb.from_arrow(rows).filter("x > 5").aggregate("k, sum(x)").to_arrow_table()
+            ),
+        }
     )
 
 

@@ -1,6 +1,7 @@
 """Times Tandem beside Acero, DuckDB and Polars, and checks that their answers agree."""
 
 import argparse
+import os
 import re
 import statistics
 import sys
@@ -8,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import contests, data, report, shapes, slow_store, tpch_data, tpch_queries
+from bench import contests, data, memory, report, shapes, slow_store, tpch_data, tpch_queries
 from bench.answers import difference
 from bench.cases import Case, standard_cases
 from bench.contests import Contest
@@ -23,6 +24,10 @@ def generate(root: Path, name: str, write: Callable[[Path], None]) -> None:
         root.mkdir(parents=True, exist_ok=True)
         write(root)
         stamp.touch()
+
+
+def command() -> Path:
+    return Path(os.environ["TANDEM"])
 
 
 def standard(root: Path) -> Suite:
@@ -57,6 +62,19 @@ def s3(root: Path) -> Suite:
         yield "200_files_at_30_ms", slow_store.contest()
 
 
+def interfaces(root: Path) -> Suite:
+    cases = standard_cases(root)
+    for name in ["q6", "q1", "join"]:
+        yield name, contests.command_line(cases[name].pipeline, command())
+    yield "small_table", contests.small_table()
+
+
+def threads(root: Path) -> Suite:
+    cases = standard_cases(root)
+    for name in ["q6", "q1", "group_400k", "join", "sort", "csv_group"]:
+        yield name, contests.scaling(cases[name].pipeline)
+
+
 SUITES = {
     "standard": standard,
     "shapes": other_shapes,
@@ -64,6 +82,8 @@ SUITES = {
     "writing": writing,
     "partitions": partitions,
     "s3": s3,
+    "interfaces": interfaces,
+    "threads": threads,  # Last, since it leaves the pool resized.
 }
 
 
@@ -92,13 +112,14 @@ def main() -> None:
     parser.add_argument(
         "data", type=Path, help="an absolute path for the generated data (3 GB), which is reused"
     )
-    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
+    titles = [*SUITES, "memory"]
+    parser.add_argument("--suites", nargs="+", choices=titles, default=titles)
     parser.add_argument("--cases", default="", help="a regular expression")
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--chart", type=Path, help="where to draw the standard cases")
     arguments = parser.parse_args()
     generate(arguments.data, "standard", data.write_all)
-    for title in arguments.suites:
+    for title in filter(arguments.suites.__contains__, SUITES):
         timings = {
             name: measure(contest, arguments.runs)
             for name, contest in SUITES[title](arguments.data)
@@ -108,6 +129,9 @@ def main() -> None:
             print(f"## {title}\n\n{report.table(timings)}", flush=True)
         if title == "standard" and arguments.chart:
             report.chart(timings, arguments.chart)
+    if "memory" in arguments.suites:
+        generate(arguments.data, "shapes", shapes.write_all)
+        print(f"## memory\n\n{report.peaks(memory.peaks(arguments.data, command()))}")
 
 
 if __name__ == "__main__":

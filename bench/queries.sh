@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: queries.sh PYTHON [OPTION...]. See queries.py.
+# Usage: queries.sh PYTHON TANDEM [OPTION...]. See queries.py.
 set -euo pipefail
 
-PYTHONPATH=$PWD:$PWD/acero_lite/python exec "$1" -m bench.queries "${@:2}"
+TANDEM=$PWD/$2 PYTHONPATH=$PWD:$PWD/acero_lite/python exec "$1" -m bench.queries "${@:3}"

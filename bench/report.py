@@ -1,6 +1,7 @@
 """Presents timings, which are seconds by case and then by engine."""
 
 import statistics
+from collections.abc import Iterable
 from pathlib import Path
 
 import matplotlib.figure
@@ -10,6 +11,10 @@ Timings = dict[str, dict[str, float]]
 
 def _peers(timings: Timings) -> list[str]:
     return sorted({engine for row in timings.values() for engine in row} - {"tandem"})
+
+
+def _markdown(lines: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def table(timings: Timings) -> str:
@@ -29,7 +34,14 @@ def table(timings: Timings) -> str:
         for peer in peers
     ]
     lines.append(["Geometric mean", "", *(f"{mean:.2f}x" for mean in means)])
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return _markdown(lines)
+
+
+def peaks(rows: Iterable[tuple[str, int, int | None]]) -> str:
+    lines = [["Case", "tandem", "acero"], ["---", "---:", "---:"]]
+    for name, *sizes in rows:
+        lines.append([f"`{name}`", *("" if size is None else f"{size:,} MiB" for size in sizes)])
+    return _markdown(lines)
 
 
 def chart(timings: Timings, path: Path) -> None:

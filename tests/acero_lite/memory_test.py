@@ -2,29 +2,18 @@
 
 import resource
 import subprocess
-import sys
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from bench import data
+from bench import data, memory
 from tests.support.command import TANDEM, assert_same, query, query_with_stats, succeed
-
-# A child starts with its parent's peak, so the command is run by a small process of its own.
-MEASURE = """
-import os, subprocess, sys
-child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
-_, status, usage = os.wait4(child.pid, 0)
-print(usage.ru_maxrss // 1024)
-sys.exit(status != 0)
-"""
 
 
 def peak_mib(*arguments, **options):
-    command = [sys.executable, "-c", MEASURE, TANDEM, "query", *map(str, arguments)]
-    return int(subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout)
+    return memory.peak_mib(TANDEM, "query", *arguments, **options)
 
 
 @pytest.fixture(scope="module")
