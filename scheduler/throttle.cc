@@ -28,17 +28,19 @@ class Throttle final : public ThrottledAsyncTaskScheduler {
   Hold TryHold() override { return parent_->TryHold(); }
 
   bool AddTask(std::unique_ptr<AsyncTask> task) override {
+    auto owned = std::make_unique<Entry>(std::move(task));
+    Entry& entry = *owned;
+    Hold hold;
     Lock lock(lock_);
-    if (closed_) return false;
-    if (entries_ == 0) {
-      hold_ = TryHold();
-      if (hold_ == nullptr) return false;
+    if (!closed_ && entries_ == 0) hold = TryHold();
+    if (closed_ || (entries_ == 0 && hold == nullptr)) return false;
+    if (!waiting_->empty() || !CanAdmit(entry)) entry.BeginWaiting();
+    waiting_->Push(std::move(owned));  // Nothing is counted yet, since this may throw.
+    entry.CountIn(*this);
+    if (entries_++ == 0) {
+      hold_ = std::move(hold);
       self_ = shared_from_this();
     }
-    ++entries_;
-    auto entry = std::make_unique<Entry>(std::move(task), *this);
-    if (!waiting_->empty() || !CanAdmit(*entry)) entry->BeginWaiting();
-    waiting_->Push(std::move(entry));
     StartWhatFits(std::move(lock));
     return true;
   }
@@ -75,13 +77,15 @@ class Throttle final : public ThrottledAsyncTaskScheduler {
   // the root does only after it has taken note of a failure.
   class Entry final : public AsyncTask {
    public:
-    Entry(std::unique_ptr<AsyncTask> task, Throttle& throttle)
-        : AsyncTask(task->options()), throttle_(throttle), task_(std::move(task)) {}
+    explicit Entry(std::unique_ptr<AsyncTask> task)
+        : AsyncTask(task->options()), task_(std::move(task)) {}
 
     ~Entry() override {
       task_.reset();
-      throttle_.Leave(charge_);
+      if (throttle_ != nullptr) throttle_->Leave(charge_);
     }
+
+    void CountIn(Throttle& throttle) { throttle_ = &throttle; }
 
     Future<> Start() override { return task_->Start(); }
 
@@ -95,7 +99,7 @@ class Throttle final : public ThrottledAsyncTaskScheduler {
     }
 
    private:
-    Throttle& throttle_;
+    Throttle* throttle_ = nullptr;
     std::unique_ptr<AsyncTask> task_;
     std::unique_ptr<TraceWait> wait_;
     std::int64_t charge_ = 0;

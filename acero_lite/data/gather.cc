@@ -215,9 +215,9 @@ Column Spread(const Column& dense, PodVector<std::uint64_t> present, std::int64_
               Pool* pool) {
   const arrow::ArrayData& from = *dense.data();
   const View view(from);
-  PodVector<std::int32_t> rows(pool, from.length);
-  simd::ListBits(present.data(), present.size(), rows.data());
   const auto place = [&]<class T>(T) {
+    PodVector<std::int32_t> rows(pool, from.length);
+    simd::ListBits(present.data(), present.size(), rows.data());
     PodVector<T> values(pool, count, 0);
     T* const out = values.data();
     const std::int32_t* const row = rows.data();

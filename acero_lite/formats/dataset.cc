@@ -180,10 +180,11 @@ class Opener {
   StatusOr<FileFormatPtr> MakeFormat(Format format) const {
     if (format == Format::kCsv) return MakeCsvFormat(source_.options);
     if (format == Format::kJsonLines) return MakeJsonFormat(source_.options);
+    if (format == Format::kParquet) return MakeParquetFormat(source_.options);
     if (!source_.options.empty())
       return UsageError(FormatName(format), " has no option '", source_.options.begin()->first,
                         "'; it takes only schema");
-    return format == Format::kParquet ? MakeParquetFormat() : MakeIpcFormat();
+    return MakeIpcFormat();
   }
 
   // A key's values come from the paths, which would hide those of a file outside its directories.

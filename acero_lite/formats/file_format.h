@@ -89,7 +89,7 @@ using FormatOptions = std::map<std::string, std::vector<std::string>>;
 // Files with more columns are refused.
 inline constexpr int kMaxColumns = 20'000;
 
-FileFormatPtr MakeParquetFormat();
+StatusOr<FileFormatPtr> MakeParquetFormat(const FormatOptions& options);
 FileFormatPtr MakeIpcFormat();
 StatusOr<FileFormatPtr> MakeCsvFormat(const FormatOptions& options);
 StatusOr<FileFormatPtr> MakeJsonFormat(const FormatOptions& options);

@@ -71,8 +71,13 @@ class StoreDestination final : public Destination {
     if (!is_directory()) return AsStatus(streams_[0]->Close());
     const std::vector<std::string> written(written_.begin(), written_.end());
     json plan = {{"remove", json::array()}};
+    std::vector<std::string> rowless;  // These hold the schema until the write is sure to stand.
     for (const std::string& file : old.files) {
-      if (IsReplaced(target_.mode, file, written, supersedes_top)) plan["remove"].push_back(file);
+      if (IsReplaced(target_.mode, file, written, /*supersedes_top=*/false)) {
+        plan["remove"].push_back(file);
+      } else if (IsReplaced(target_.mode, file, written, supersedes_top)) {
+        rowless.push_back(file);
+      }
     }
     if (keys.num_fields() > 0 && (target_.mode == WriteMode::kOverwrite || !old.has_data()))
       plan["manifest"] = FormatManifest(keys);
@@ -84,6 +89,7 @@ class StoreDestination final : public Destination {
     }
     TANDEM_RETURN_IF_ERROR(Complete(plan, marker_));
     committed_ = true;
+    for (const std::string& file : rowless) Remove(PathOf(file)).IgnoreError();
     return absl::OkStatus();
   }
 
@@ -263,6 +269,8 @@ class StoreDestination final : public Destination {
         continue;
       TANDEM_ASSIGN_OR_RETURN(old.manifest, ReadSmallFile(store_, entry.path()));
     }
+    // A write that failed at its last step leaves the manifest alone.
+    if (old.files.size() == 1 && old.files[0] == kManifestName) return ExistingDataset();
     TANDEM_RETURN_IF_ERROR(old.Check(target_, keys));
     return old;
   }

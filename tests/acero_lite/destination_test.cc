@@ -73,11 +73,12 @@ class HookedStore : public arrow::fs::LocalFileSystem {
 };
 
 // Fails one call, or every call from there on, as if the writer had been killed.
-void CheckEachFault(const std::string& name, WriteMode mode, const std::vector<std::int64_t>& after,
-                    bool for_good) {
+void CheckEachFault(const std::string& name, int old_count, WriteMode mode,
+                    const std::vector<std::int64_t>& after, bool for_good) {
   const std::unique_ptr<Runtime> sim = MakeSimRuntime(0);
-  const Declaration old_rows = test::NumberTable(2).Extend({{Col("n"), "k"}});
-  const Declaration new_rows = old_rows.Set({{Col("n") + 10, "n"}, {Col("k") + 1, "k"}});
+  const Declaration rows = test::NumberTable(2).Extend({{Col("n"), "k"}});
+  const Declaration new_rows = rows.Set({{Col("n") + 10, "n"}, {Col("k") + 1, "k"}});
+  const bool existed = mode != WriteMode::kError;
   int call = 0;
   for (bool struck = true; struck; ++call) {
     SCOPED_TRACE(testing::Message()
@@ -85,7 +86,9 @@ void CheckEachFault(const std::string& name, WriteMode mode, const std::vector<s
     WriteOptions to{.uri = test::ScratchPath(name),
                     .filesystem = std::make_shared<HookedStore>(arrow::Status::OK)};
     if (!name.ends_with(".parquet")) to.partition_by = {"k"};
-    ASSERT_OK(sim->Wait(Write(*sim, old_rows, to)));
+    if (existed) {
+      ASSERT_OK(sim->Wait(Write(*sim, rows.Limit(old_count), to)));
+    }
     to.mode = mode;
     const Declaration stored = Declaration::Scan(to.uri).Select({Col("n")}).OrderBy({Col("n")});
 
@@ -101,8 +104,8 @@ void CheckEachFault(const std::string& name, WriteMode mode, const std::vector<s
     if (!written) {
       // A scan sees the old rows, or is refused. It never sees a mixture.
       const StatusOr<TablePtr> seen = sim->Wait(ToTable(*sim, stored));
-      EXPECT_TRUE(seen.ok() ? test::NumbersIn(**seen) == test::Range(2)
-                            : absl::StrContains(seen.status().message(), "was killed"));
+      EXPECT_TRUE(seen.ok() ? test::NumbersIn(**seen) == test::Range(old_count)
+                            : !existed || absl::StrContains(seen.status().message(), "was killed"));
       ASSERT_OK(sim->Wait(Write(*sim, new_rows, to)));
     }
     EXPECT_EQ(test::Numbers(*sim, stored), after);
@@ -112,10 +115,12 @@ void CheckEachFault(const std::string& name, WriteMode mode, const std::vector<s
 
 TEST(Destination, AStoreHoldsTheOldRowsOrTheNewAndARerunSucceeds) {
   for (const bool for_good : {false, true}) {
-    CheckEachFault("store", WriteMode::kAppend, {0, 1, 10, 11}, for_good);
-    CheckEachFault("store", WriteMode::kOverwrite, {10, 11}, for_good);
-    CheckEachFault("store", WriteMode::kOverwritePartitions, {0, 10, 11}, for_good);
-    CheckEachFault("store.parquet", WriteMode::kOverwrite, {10, 11}, for_good);
+    CheckEachFault("store", 0, WriteMode::kError, {10, 11}, for_good);
+    CheckEachFault("store", 0, WriteMode::kAppend, {10, 11}, for_good);
+    CheckEachFault("store", 2, WriteMode::kAppend, {0, 1, 10, 11}, for_good);
+    CheckEachFault("store", 2, WriteMode::kOverwrite, {10, 11}, for_good);
+    CheckEachFault("store", 2, WriteMode::kOverwritePartitions, {0, 10, 11}, for_good);
+    CheckEachFault("store.parquet", 2, WriteMode::kOverwrite, {10, 11}, for_good);
   }
 }
 

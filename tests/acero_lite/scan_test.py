@@ -337,6 +337,22 @@ def test_input_past_a_limit_is_refused(tmp_path):
     assert "limit of 1 GiB" in cause("page.parquet", page + whole[len(page) :])
 
 
+@pytest.mark.parametrize("values", [[7, None], [[7], None]])
+def test_levels_whose_bit_order_is_ambiguous_are_refused(tmp_path, values):
+    path = tmp_path / "t.parquet"
+    put(path, {"x": values}, use_dictionary=False, compression="none")
+    # In the page's header: PLAIN values, then definition levels in RLE (3) or BIT_PACKED (4).
+    path.write_bytes(path.read_bytes().replace(b"\x15\x00\x15\x06\x15", b"\x15\x00\x15\x08\x15", 1))
+    assert "BIT_PACKED" in refusal(1, f"FROM '{path}'", "--format=jsonl")
+
+
+def test_int96_in_microseconds_holds_any_year(tmp_path):
+    times = pa.table({"t": [datetime.datetime.max, None, datetime.datetime.min]})
+    put(tmp_path / "t.parquet", times, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert query(f"FROM parquet('{tmp_path}', int96 => 'us')").equals(times)
+    assert "'ns' or 'us'" in refusal(2, f"FROM parquet('{tmp_path}', int96 => 'days')")
+
+
 def test_a_limit_over_many_files_reads_few(tmp_path):
     for i in range(300):
         put(tmp_path / f"{i}.parquet", {"x": [i] * 10})

@@ -170,6 +170,19 @@ TEST_F(SteppedJob, StopReleasesAPausedThrottle) {
   EXPECT_EQ(aborts_, 1);
 }
 
+TEST(Throttle, AQueueThatThrowsFailsTheJob) {
+  struct FullQueue final : ThrottleQueue {
+    bool empty() const override { return true; }
+    void Push(std::unique_ptr<AsyncTask> /*task*/) override { throw std::length_error("no room"); }
+    const AsyncTask& Peek() const override { std::abort(); }
+    std::unique_ptr<AsyncTask> Pop() override { std::abort(); }
+  };
+  Future<> job = AsyncTaskScheduler::Make([](AsyncTaskScheduler& root) {
+    Throttled::Make(root, 1, std::make_unique<FullQueue>())->AddSimpleTask([] {});
+  });
+  EXPECT_THAT(std::move(job).Wait(), test::FailsWith("no room"));
+}
+
 TEST_F(SteppedJob, CloseDiscardsTheQueueWithoutAnError) {
   const auto throttle = Throttled::Make(*root_, 1);
   Add(*throttle, 'a');

@@ -72,16 +72,12 @@ StatusOr<PageBytes> FlatDecoder::StartLevels(const Page& page) {
   if (page.type == parquet::PageType::DATA_PAGE_V2) {
     levels_ = RleDecoder(page.stored.subspan(page.repetition_bytes, page.definition_bytes), width);
   } else {
-    const bool has_runs = page.level_encoding == Encoding::RLE;
-    auto length = static_cast<std::uint32_t>((page.values * width + 7) / 8);
-    if (has_runs) {
-      if (bytes.size() < sizeof(length)) return TruncatedPageError();
-      std::memcpy(&length, bytes.data(), sizeof(length));
-      bytes = bytes.subspan(sizeof(length));
-    }
+    std::uint32_t length = 0;
+    if (bytes.size() < sizeof(length)) return TruncatedPageError();
+    std::memcpy(&length, bytes.data(), sizeof(length));
+    bytes = bytes.subspan(sizeof(length));
     if (length > bytes.size()) return TruncatedPageError();
-    levels_ = has_runs ? RleDecoder(bytes.first(length), width)
-                       : RleDecoder::OfBareRun(bytes.first(length), width);
+    levels_ = RleDecoder(bytes.first(length), width);
     bytes = bytes.subspan(length);
   }
   page_may_have_nulls_ = !levels_.Repeats(max_level_, page.values);

@@ -69,18 +69,14 @@ RowGroup ReadRowGroup(ThriftReader& thrift, std::size_t likely_chunks) {
   return group;
 }
 
-std::shared_ptr<parquet::FileMetaData> ParseWithLibrary(const std::string& footer) {
-  auto length = static_cast<std::uint32_t>(footer.size());
-  return parquet::FileMetaData::Make(footer.data(), &length);
-}
-
-StatusOr<std::shared_ptr<const ParquetLayout>> DeriveLayout(std::string outline) {
+StatusOr<std::shared_ptr<const ParquetLayout>> DeriveLayout(std::string outline,
+                                                            arrow::TimeUnit::type int96_unit) {
   auto layout = std::make_shared<ParquetLayout>(std::move(outline));
   layout->metadata = ParseWithLibrary(layout->outline);
+  layout->reading.set_coerce_int96_timestamp_unit(int96_unit);
   const parquet::SchemaDescriptor& columns = *layout->metadata->schema();
-  TANDEM_RETURN_IF_ERROR(
-      parquet::arrow::FromParquetSchema(&columns, parquet::ArrowReaderProperties(),
-                                        layout->metadata->key_value_metadata(), &layout->schema));
+  TANDEM_RETURN_IF_ERROR(parquet::arrow::FromParquetSchema(
+      &columns, layout->reading, layout->metadata->key_value_metadata(), &layout->schema));
   layout->leaves.resize(layout->schema->num_fields());
   for (int leaf = 0; leaf < columns.num_columns(); ++leaf) {
     layout->leaves.at(columns.group_node()->FieldIndex(*columns.GetColumnRoot(leaf)))
@@ -91,8 +87,14 @@ StatusOr<std::shared_ptr<const ParquetLayout>> DeriveLayout(std::string outline)
 
 }  // namespace
 
+std::shared_ptr<parquet::FileMetaData> ParseWithLibrary(const std::string& footer) {
+  auto length = static_cast<std::uint32_t>(footer.size());
+  return parquet::FileMetaData::Make(footer.data(), &length);
+}
+
 Future<std::shared_ptr<const ParquetFooter>> ParquetFooter::Read(
-    InputFilePtr file, std::shared_ptr<const ParquetLayout> likely) {
+    InputFilePtr file, std::shared_ptr<const ParquetLayout> likely,
+    arrow::TimeUnit::type int96_unit) {
   const std::int64_t size = file->size();
   if (size == 0) co_return DataError("not a Parquet file: it is empty");
   TANDEM_CO_ASSIGN_OR_RETURN(BufferPtr tail, co_await file->Read(file->tail()));
@@ -121,11 +123,13 @@ Future<std::shared_ptr<const ParquetFooter>> ParquetFooter::Read(
   }
   auto footer = std::make_shared<ParquetFooter>(
       std::string_view(*tail).substr(tail->size() - needed, length));
-  TANDEM_CO_RETURN_IF_ERROR(CatchParquetErrors([&] { return footer->Parse(std::move(likely)); }));
+  TANDEM_CO_RETURN_IF_ERROR(
+      CatchParquetErrors([&] { return footer->Parse(std::move(likely), int96_unit); }));
   co_return footer;
 }
 
-Status ParquetFooter::Parse(std::shared_ptr<const ParquetLayout> likely) {
+Status ParquetFooter::Parse(std::shared_ptr<const ParquetLayout> likely,
+                            arrow::TimeUnit::type int96_unit) {
   ThriftReader thrift(stored_);
   std::int64_t declared_rows = 0;
   const auto read_group = [&] {
@@ -149,7 +153,7 @@ Status ParquetFooter::Parse(std::shared_ptr<const ParquetLayout> likely) {
     layout_ = std::move(likely);
   } else {
     bytes_ += kLayoutExpansion * std::ssize(outline);
-    TANDEM_ASSIGN_OR_RETURN(layout_, DeriveLayout(std::move(outline)));
+    TANDEM_ASSIGN_OR_RETURN(layout_, DeriveLayout(std::move(outline), int96_unit));
   }
   for (const RowGroup& group : groups_) {
     ThriftReader::Require(std::ssize(group.chunks) == layout_->metadata->schema()->num_columns());

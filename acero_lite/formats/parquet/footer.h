@@ -22,9 +22,13 @@ struct ParquetLayout {
 
   std::string outline;  // The footer of a file with this layout and no rows.
   std::shared_ptr<parquet::FileMetaData> metadata;
+  parquet::ArrowReaderProperties reading{/*use_threads=*/false};  // What `schema` was derived with.
   SchemaPtr schema;
   std::vector<std::vector<int>> leaves;  // For each field, the Parquet columns that store it.
 };
+
+// Throws what libparquet throws.
+std::shared_ptr<parquet::FileMetaData> ParseWithLibrary(const std::string& footer);
 
 // One column of one row group.
 struct ColumnChunk {
@@ -48,7 +52,8 @@ class ParquetFooter {
 
   // Reuses `likely`, if given, where it fits: deriving a layout costs more than all the rest.
   static Future<std::shared_ptr<const ParquetFooter>> Read(
-      InputFilePtr file, std::shared_ptr<const ParquetLayout> likely);
+      InputFilePtr file, std::shared_ptr<const ParquetLayout> likely,
+      arrow::TimeUnit::type int96_unit);
 
   explicit ParquetFooter(std::string_view stored) : stored_(stored) {}
   ParquetFooter(const ParquetFooter&) = delete;
@@ -65,7 +70,7 @@ class ParquetFooter {
   std::shared_ptr<parquet::FileMetaData> MetadataOf(const RowGroup& group) const;
 
  private:
-  Status Parse(std::shared_ptr<const ParquetLayout> likely);
+  Status Parse(std::shared_ptr<const ParquetLayout> likely, arrow::TimeUnit::type int96_unit);
   std::string WithGroups(std::string_view list, std::string_view row_count) const;
 
   const std::string stored_;

@@ -21,7 +21,8 @@ void ReadDetails(ThriftReader& thrift, Page& page, bool has_levels) {
   thrift.Struct([&](std::int64_t field) {
     if (field == 1) page.values = ReadSize(thrift);
     if (field == 2) page.encoding = thrift.Integer();
-    if (field == 3 && has_levels) page.level_encoding = thrift.Integer();
+    if (field == 3 && has_levels) page.definition_encoding = thrift.Integer();
+    if (field == 4 && has_levels) page.repetition_encoding = thrift.Integer();
   });
 }
 
@@ -37,9 +38,10 @@ void ReadDetailsV2(ThriftReader& thrift, Page& page) {
 
 }  // namespace
 
-PageReader::PageReader(const ParquetLayout& layout, const ColumnChunk& chunk, BufferPtr stored,
-                       Pool* pool)
-    : stored_(std::move(stored)),
+PageReader::PageReader(const ParquetLayout& layout, int leaf, const ColumnChunk& chunk,
+                       BufferPtr stored, Pool* pool)
+    : column_(layout.column(leaf)),
+      stored_(std::move(stored)),
       rest_(*stored_),
       codec_(chunk.codec),
       always_compressed_(layout.metadata->writer_version().VersionLt(
@@ -61,6 +63,12 @@ StatusOr<Page> PageReader::Next() {
   });
   if (page.uncompressed_bytes > kMaxPageBytes)
     return absl::ResourceExhaustedError("a Parquet page is larger than the limit of 1 GiB");
+  // Writers disagree on the order of BIT_PACKED's bits, and a wrong guess would move values.
+  if ((column_.max_definition_level() > 0 && page.definition_encoding != parquet::Encoding::RLE) ||
+      (column_.max_repetition_level() > 0 && page.repetition_encoding != parquet::Encoding::RLE)) {
+    return absl::UnimplementedError(
+        "a page's levels are not in RLE; rewrite a file that uses the deprecated BIT_PACKED");
+  }
 
   rest_.remove_prefix(thrift.position() - rest_.data());
   if (stored_bytes > rest_.size() ||

@@ -22,7 +22,8 @@ struct Page {
   std::int64_t type = parquet::PageType::UNDEFINED;
   std::int64_t values = 0;
   std::int64_t encoding = parquet::Encoding::PLAIN;
-  std::int64_t level_encoding = parquet::Encoding::RLE;
+  std::int64_t definition_encoding = parquet::Encoding::RLE;
+  std::int64_t repetition_encoding = parquet::Encoding::RLE;
 
   // In version 2 the levels come first, and are never compressed.
   std::int64_t repetition_bytes = 0;
@@ -39,15 +40,18 @@ class PageReader {
   static constexpr std::int64_t kMaxPageBytes = 1024 * kMiB;
 
   // `stored` is the chunk's range of the file.
-  PageReader(const ParquetLayout& layout, const ColumnChunk& chunk, BufferPtr stored, Pool* pool);
+  PageReader(const ParquetLayout& layout, int leaf, const ColumnChunk& chunk, BufferPtr stored,
+             Pool* pool);
 
-  // The next page's header. Fails if there is none, or the page is beyond the limit.
+  // The next page's header. Fails if there is none, it is beyond the limit, or its levels are not
+  // RLE.
   StatusOr<Page> Next();
 
   // The page after its version 2 levels, until the next call.
   StatusOr<PageBytes> Load(const Page& page);
 
  private:
+  const parquet::ColumnDescriptor& column_;
   BufferPtr stored_;
   std::string_view rest_;
   PageCodec codec_;

@@ -60,8 +60,10 @@ class ParquetScanner final : public FileScanner {
 
 class ParquetFormat final : public FileFormat {
  public:
+  explicit ParquetFormat(arrow::TimeUnit::type int96_unit) : int96_unit_(int96_unit) {}
+
   Future<FileSummary> Inspect(InputFilePtr file) const override {
-    return ParquetFooter::Read(std::move(file), SwapLayout(nullptr))
+    return ParquetFooter::Read(std::move(file), SwapLayout(nullptr), int96_unit_)
         .Then([this](const FooterPtr& footer) {
           SwapLayout(footer->layout());
           return FileSummary{footer->layout()->schema, footer->rows(), std::ssize(footer->groups()),
@@ -82,12 +84,23 @@ class ParquetFormat final : public FileFormat {
     return seen == nullptr ? latest_layout_ : std::exchange(latest_layout_, std::move(seen));
   }
 
+  const arrow::TimeUnit::type int96_unit_;
   mutable std::mutex mutex_;  // Guards latest_layout_.
   mutable std::shared_ptr<const ParquetLayout> latest_layout_;
 };
 
 }  // namespace
 
-FileFormatPtr MakeParquetFormat() { return std::make_shared<ParquetFormat>(); }
+StatusOr<FileFormatPtr> MakeParquetFormat(const FormatOptions& options) {
+  arrow::TimeUnit::type int96_unit = arrow::TimeUnit::NANO;  // As Arrow's reader has it.
+  for (const auto& [name, values] : options) {
+    if (name != "int96")
+      return UsageError("parquet has no option '", name, "'; it takes schema and int96");
+    if (values.size() != 1 || (values[0] != "ns" && values[0] != "us"))
+      return UsageError("int96 must be 'ns' or 'us'");
+    if (values[0] == "us") int96_unit = arrow::TimeUnit::MICRO;
+  }
+  return std::make_shared<ParquetFormat>(int96_unit);
+}
 
 }  // namespace tandem::acero_lite

@@ -8,13 +8,6 @@
 
 namespace tandem::acero_lite {
 
-RleDecoder RleDecoder::OfBareRun(std::span<const std::uint8_t> bytes, int width) {
-  RleDecoder decoder(bytes.last(0), width);
-  decoder.packed_ = bytes.data();
-  decoder.left_ = 8 * std::ssize(bytes) / width;
-  return decoder;
-}
-
 bool RleDecoder::StartRun() {
   std::uint64_t header = 0;
   for (int shift = 0;; shift += 7) {

@@ -15,9 +15,6 @@ class RleDecoder {
   RleDecoder(std::span<const std::uint8_t> bytes, int width)
       : next_(bytes.data()), end_(bytes.data() + bytes.size()), width_(width) {}
 
-  // A single packed run that has no header, as old writers stored levels.
-  static RleDecoder OfBareRun(std::span<const std::uint8_t> bytes, int width);
-
   // These fail if the data ends first. Read may write up to seven values more than `count`.
   [[nodiscard]] bool Read(std::uint32_t* values, std::int64_t count);
   [[nodiscard]] bool Skip(std::int64_t count);

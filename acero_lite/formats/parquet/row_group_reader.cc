@@ -126,11 +126,11 @@ class RowGroupReader final : public UnitReader {
       const ColumnChunk& chunk = group_.chunks[leaf];
       const ReadRange range = RangeOf(leaf);
       TANDEM_ASSIGN_OR_RETURN(BufferPtr stored, fetched_->ReadAt(range.offset, range.length));
-      PageReader pages(layout(), chunk, std::move(stored), context().pool());
+      PageReader pages(layout(), leaf, chunk, std::move(stored), context().pool());
       row_bytes +=
           std::clamp<std::int64_t>(chunk.uncompressed_bytes / group_.rows, 0, kTargetBatchBytes);
       if (types.empty()) {
-        if (chunk.encodings != 0) TANDEM_RETURN_IF_ERROR(CheckPageSizes(pages, chunk.values));
+        if (chunk.encodings != 0) TANDEM_RETURN_IF_ERROR(CheckPageHeaders(pages, chunk.values));
         continue;
       }
       column.flat.emplace_back(layout().column(leaf), types[column.flat.size()], std::move(pages),
@@ -156,8 +156,8 @@ class RowGroupReader final : public UnitReader {
     return library_fields == 0 ? absl::OkStatus() : StartLibrary(library_leaves);
   }
 
-  // libparquet has no limit of its own.
-  static Status CheckPageSizes(PageReader& pages, std::int64_t values) {
+  // For what libparquet would accept, and PageReader does not.
+  static Status CheckPageHeaders(PageReader& pages, std::int64_t values) {
     while (values > 0) {
       TANDEM_ASSIGN_OR_RETURN(const Page page, pages.Next());
       if (page.has_rows()) values -= page.values;
@@ -168,7 +168,7 @@ class RowGroupReader final : public UnitReader {
   Status StartLibrary(const std::vector<int>& leaves) {
     parquet::ReaderProperties paging(context().pool());
     paging.set_page_checksum_verification(true);
-    parquet::ArrowReaderProperties batching(/*use_threads=*/false);
+    parquet::ArrowReaderProperties batching = layout().reading;
     batching.set_pre_buffer(false);
     batching.set_batch_size(batch_rows_);
     TANDEM_ASSIGN_OR_RETURN(arrow_reader_, parquet::arrow::FileReader::Make(

@@ -6,6 +6,7 @@
 #include "parquet/arrow/writer.h"
 
 #include "tandem/acero_lite/data/exchange.h"
+#include "tandem/acero_lite/formats/parquet/footer.h"
 #include "tandem/acero_lite/write/parquet/encoded_chunk.h"
 
 namespace tandem::acero_lite {
@@ -96,9 +97,7 @@ StatusOr<std::vector<EncodedChunk>> EncodeWithLibrary(std::span<const Batch> row
 StatusOr<std::shared_ptr<parquet::FileMetaData>> EmptyFooter(const EncoderOptions& options) {
   TANDEM_ASSIGN_OR_RETURN(const SmallFile file, WriteSmallFile({}, options));
   // Parsed afresh, since the writer's own copy refers to the writer.
-  const std::string bytes = file.metadata->SerializeToString();
-  auto length = static_cast<std::uint32_t>(bytes.size());
-  return parquet::FileMetaData::Make(bytes.data(), &length);
+  return ParseWithLibrary(file.metadata->SerializeToString());
 }
 
 }  // namespace tandem::acero_lite
