@@ -149,7 +149,7 @@ class QueryPool final : public Pool {
     const auto excess = [this] { return ResidentBytes() - references_; };
     const std::int64_t now = excess();
     if (usual_excess_ == 0) usual_excess_ = now;
-    if (now <= usual_excess_ + std::max(limit_bytes_ / 8, 32 * kMiB)) return;
+    if (now <= usual_excess_ + std::max(limit_bytes_ / 8, 16 * kMiB)) return;
     source_->ReleaseUnused();
     usual_excess_ = excess();
   }
