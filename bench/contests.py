@@ -1,5 +1,7 @@
 """Turns each benchmark into one function per engine."""
 
+import contextlib
+import os
 import shutil
 import subprocess
 from collections.abc import Callable
@@ -21,7 +23,7 @@ from bench.cases import Case, files, lazy
 class Contest:
     runs: dict[str, Callable[[], Any]]  # By engine. Only these are timed.
     answer: Callable[[Any], Any] = lambda result: result  # From a run's result to a table.
-    prepare: Callable[[], None] = lambda: None  # Before every run.
+    prepare: Callable[[str], None] = lambda engine: None  # Before every run.
 
 
 def reading(case: Case) -> Contest:
@@ -39,15 +41,21 @@ def reading(case: Case) -> Contest:
 
 
 def scaling(pipeline: str) -> Contest:
-    """Against itself on two threads."""
+    """Against itself on two threads. One thread still leaves a second core to the I/O threads."""
+    cores = sorted(os.sched_getaffinity(0))
+    threads = {"1 core": 1, "1 thread": 1, "16 threads": 16, "tandem": 2}
 
-    def on(threads: int) -> Any:
-        tandem.set_threads(threads)
+    def run() -> Any:
         return pa.table(tandem.query(pipeline))
 
-    return Contest(
-        {"1 thread": lambda: on(1), "16 threads": lambda: on(16), "tandem": lambda: on(2)}
-    )
+    def resize_and_warm(engine: str) -> None:
+        for thread in os.listdir("/proc/self/task"):
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread), cores[:1] if engine == "1 core" else cores)
+        tandem.set_threads(threads[engine])
+        run()
+
+    return Contest(dict.fromkeys(threads, run), prepare=resize_and_warm)
 
 
 def command_line(pipeline: str, command: Path) -> Contest:
@@ -81,7 +89,7 @@ def _writing(out: Path, runs: dict[str, Callable[[], Any]]) -> Contest:
             f"SELECT l_shipmode, {sums} FROM '{out}/**/*.parquet' GROUP BY ALL"
         ).to_arrow_table()
 
-    def prepare() -> None:
+    def prepare(_: str) -> None:
         shutil.rmtree(out, ignore_errors=True)
         out.mkdir()
 

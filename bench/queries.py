@@ -91,7 +91,7 @@ def measure(contest: Contest, runs: int) -> dict[str, float]:
     """Median seconds. The engines take turns, so that a noisy machine treats them alike."""
     expected = None
     for engine, run in contest.runs.items():  # Which also warms the caches.
-        contest.prepare()
+        contest.prepare(engine)
         answer = contest.answer(run())
         expected = answer if expected is None else expected
         if answer is not expected and (found := difference(expected, answer)):
@@ -99,7 +99,7 @@ def measure(contest: Contest, runs: int) -> dict[str, float]:
     seconds: dict[str, list[float]] = {engine: [] for engine in contest.runs}
     for _ in range(runs):
         for engine, run in contest.runs.items():
-            contest.prepare()
+            contest.prepare(engine)
             start = time.perf_counter()
             result = run()
             seconds[engine].append(time.perf_counter() - start)

@@ -1,5 +1,6 @@
 #include "tandem/acero_lite/data/simd.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -133,6 +134,27 @@ void FindBytes(const char* text, std::int64_t blocks, char wanted, std::uint64_t
   }
 }
 
+std::size_t FindText(std::string_view text, std::string_view piece) {
+  const hn::CappedTag<std::uint8_t, 64> lanes;
+  const auto* const bytes = reinterpret_cast<const std::uint8_t*>(text.data());
+  const std::size_t last = piece.size() - 1;
+  const auto first_byte = hn::Set(lanes, static_cast<std::uint8_t>(piece.front()));
+  const auto last_byte = hn::Set(lanes, static_cast<std::uint8_t>(piece.back()));
+  for (std::size_t start = 0; start + last < text.size(); start += hn::Lanes(lanes)) {
+    const std::size_t places = std::min(text.size() - last - start, hn::Lanes(lanes));
+    const auto ends_match =
+        hn::And(hn::Eq(hn::LoadN(lanes, bytes + start, places), first_byte),
+                hn::Eq(hn::LoadN(lanes, bytes + start + last, places), last_byte));
+    std::uint64_t candidates =
+        hn::BitsFromMask(lanes, hn::And(ends_match, hn::FirstN(lanes, places)));
+    for (; candidates != 0; candidates &= candidates - 1) {
+      const std::size_t place = start + std::countr_zero(candidates);
+      if (std::memcmp(bytes + place, piece.data(), last) == 0) return place;
+    }
+  }
+  return std::string_view::npos;
+}
+
 std::int64_t ListBits(const std::uint64_t* bits, std::int64_t words, std::int32_t* positions) {
   std::int32_t* out = positions;
   for (std::int32_t index = 0; index < words; ++index) {
@@ -185,6 +207,7 @@ HWY_EXPORT(SelectByVerdict);
 HWY_EXPORT(Pick);
 HWY_EXPORT(ReplaceNulls);
 HWY_EXPORT(FindBytes);
+HWY_EXPORT(FindText);
 HWY_EXPORT(ListBits);
 HWY_EXPORT(CountBits);
 HWY_EXPORT(RankKeys);
@@ -214,6 +237,10 @@ void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int
 
 void FindBytes(const char* text, std::int64_t blocks, char wanted, std::uint64_t* bits) {
   HWY_DYNAMIC_DISPATCH(FindBytes)(text, blocks, wanted, bits);
+}
+
+std::size_t FindText(std::string_view text, std::string_view piece) {
+  return HWY_DYNAMIC_DISPATCH(FindText)(text, piece);
 }
 
 std::int64_t ListBits(const std::uint64_t* bits, std::int64_t words, std::int32_t* positions) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace tandem::acero_lite::simd {
 
@@ -31,6 +32,9 @@ void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int
 // For each 64 bytes of `text`, sets one word of `bits` to show which of them equal `wanted`.
 // Reads whole blocks of 64.
 void FindBytes(const char* text, std::int64_t blocks, char wanted, std::uint64_t* bits);
+
+// Like `text.find(piece)`, for a piece that is not empty. May compare it at every place.
+std::size_t FindText(std::string_view text, std::string_view piece);
 
 // Lists the positions of the set bits, and returns how many. `positions` needs room for 16 more.
 std::int64_t ListBits(const std::uint64_t* bits, std::int64_t words, std::int32_t* positions);

@@ -3,14 +3,17 @@
 #include "absl/strings/str_split.h"
 #include "arrow/compute/api_scalar.h"
 
+#include "tandem/acero_lite/data/simd.h"
 #include "tandem/acero_lite/expr/operators.h"
 
 namespace tandem::acero_lite {
 namespace {
 
-// string_view::find stops at every copy of the first byte. memmem skips ahead, once it has set up.
+// memmem is slower as a rule, but stays linear however long the piece.
 std::size_t Find(std::string_view text, std::string_view piece) {
-  if (text.size() < 256) return text.find(piece);
+  constexpr std::size_t kShortPieceBytes = 64;
+  if (piece.empty()) return 0;
+  if (piece.size() <= kShortPieceBytes) return simd::FindText(text, piece);
   const void* found = memmem(text.data(), text.size(), piece.data(), piece.size());
   return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
 }

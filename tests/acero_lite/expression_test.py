@@ -2,6 +2,8 @@
 
 import datetime as dt
 import math
+import random
+import re
 from decimal import Decimal
 
 import pyarrow as pa
@@ -176,3 +178,16 @@ def test_rounding_a_decimal_of_more_than_38_digits(tmp_path):
         pa.table({"w": pa.array([Decimal("1.25")], pa.decimal256(50, 2))}), tmp_path / "w.parquet"
     )
     assert query(f"FROM '{tmp_path}' |> SELECT round(w, 1)")[0].to_pylist() == [Decimal("1.3")]
+
+
+def test_like_finds_a_piece_at_any_place(tmp_path):
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("ab\0", [9, 9, 1], k=rng.randrange(200))) for _ in range(2000)]
+    pq.write_table(pa.table({"s": texts}), tmp_path / "t.parquet")
+    longest = max(texts, key=len)
+    pieces = ["\0", "b\0", "abbabaab", longest[-64:], longest[50:115], "a%%bbbbbb%aaaaaa"]
+    for piece in pieces:
+        (tmp_path / "q.sql").write_text(f"FROM 't.parquet' |> WHERE s LIKE '%{piece}%'")
+        found = query("--file=q.sql", cwd=tmp_path)
+        expected = [text for text in texts if re.search(piece.replace("%", ".*"), text)]
+        assert expected and found["s"].to_pylist() == expected
