@@ -29,9 +29,7 @@ class FutureAwaiter final : public Receiver<T, FutureAwaiter<T>> {
   FutureAwaiter(Future<T> future, Executor* bound) : future_(std::move(future)), bound_(bound) {}
 
   // Carrying on does not deepen the stack, so only the executor matters.
-  bool await_ready() const {
-    return future_.ready() && (bound_ == nullptr || bound_ == this_thread.executor);
-  }
+  bool await_ready() const { return future_.ready() && CanRunHere(bound_); }
 
   void await_suspend(std::coroutine_handle<> coroutine) {
     coroutine_ = coroutine;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tandem/core/internal/spin_lock.h"
+#include "tandem/core/internal/thread_context.h"
 
 namespace tandem {
 namespace {
@@ -136,7 +137,11 @@ class Throttle final : public ThrottledAsyncTaskScheduler {
       admitted_.pop_front();
       const bool closed = closed_;
       lock.unlock();
-      if (!closed) parent_->AddTask(std::move(task));
+      if (!closed) {
+        // After a read that is done at once, the rest would run here, and every task wait for it.
+        const internal::PostingScope posting;
+        parent_->AddTask(std::move(task));
+      }
       task.reset();
       lock.lock();
     }

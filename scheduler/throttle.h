@@ -7,7 +7,8 @@
 // overtakes a waiting task just because it would fit.
 //
 // Threading: any thread may call anything. A waiting task starts on the thread that makes room for
-//            it. Tasks start one at a time, with no lock held.
+//            it. Tasks start one at a time, with no lock held. So that none holds up the next, a
+//            callback bound by Transfer is posted meanwhile, even if it could run inline.
 // Lifetime:  waiting tasks keep the throttle alive and the job open, also while it is paused. An
 //            abort closes it.
 #pragma once

@@ -51,7 +51,7 @@ absl::Status CheckMayBlock() {
 }
 
 void Dispatch(Task* continuation, Executor* executor) noexcept {
-  if (executor == nullptr || executor == this_thread.executor) return RunOrDefer(continuation);
+  if (CanRunHere(executor)) return RunOrDefer(continuation);
   if (absl::Status posted = executor->TryPost(continuation, "continuation"); !posted.ok()) {
     RunOrDefer(new Refusal(continuation, std::move(posted)));
   }

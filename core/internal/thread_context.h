@@ -18,16 +18,32 @@ struct ThreadContext {
   Executor* executor;
   int callback_depth;
   int stop_callbacks;  // Counted apart, since they are never deferred.
+  int posting_scopes;
   Task* first_deferred;
   Task* last_deferred;
 };
 
 inline constinit thread_local ThreadContext this_thread{};
 
-// Whether a callback bound to `executor`, or to none, may run on this stack right now.
+// While one lives, this thread posts a bound callback even to the executor that it is on. For code
+// that other threads wait on, and that must not be held up by a callback's work.
+class PostingScope {
+ public:
+  PostingScope() { ++this_thread.posting_scopes; }
+  PostingScope(const PostingScope&) = delete;
+  PostingScope& operator=(const PostingScope&) = delete;
+  ~PostingScope() { --this_thread.posting_scopes; }
+};
+
+// Whether a callback bound to `executor`, or to none, may run on this thread without being posted.
+inline bool CanRunHere(const Executor* executor) {
+  return executor == nullptr ||
+         (executor == this_thread.executor && this_thread.posting_scopes == 0);
+}
+
+// Whether it may also run on this stack right now.
 inline bool CanRunInline(const Executor* executor) {
-  return this_thread.callback_depth < kMaxCallbackDepth &&
-         (executor == nullptr || executor == this_thread.executor);
+  return this_thread.callback_depth < kMaxCallbackDepth && CanRunHere(executor);
 }
 
 // Fails inside a task or callback, where blocking could deadlock.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "tandem/backends/backend.h"
 #include "tandem/scheduler/async_task_scheduler.h"
 #include "tandem/scheduler/feed.h"
 #include "tandem/scheduler/task_group.h"
@@ -168,6 +169,23 @@ TEST_F(SteppedJob, StopReleasesAPausedThrottle) {
   EXPECT_THAT(Outcome(), ::testing::Optional(HasCode(absl::StatusCode::kCancelled)));
   EXPECT_EQ(started_, "");
   EXPECT_EQ(aborts_, 1);
+}
+
+TEST(Throttle, WorkAfterAnInstantReadDoesNotHoldUpTheNextStart) {
+  const std::unique_ptr<Runtime> runtime = MakeRuntime(kSerialBackend, kSerialBackend).value();
+  Executor& cpu = runtime->cpu();
+  std::string events;
+  const auto add_two = [&](AsyncTaskScheduler& root) {
+    const auto throttle = Throttled::Make(root, 2);
+    for (int i = 0; i < 2; ++i) {
+      throttle->AddSimpleTask([&] {
+        events += "read ";
+        return cpu.Transfer(MakeReadyFuture()).Then([&] { events += "decode "; });
+      });
+    }
+  };
+  EXPECT_OK(runtime->Wait(cpu.Submit([&] { return AsyncTaskScheduler::Make(add_two); })));
+  EXPECT_EQ(events, "read read decode decode ");
 }
 
 TEST(Throttle, AQueueThatThrowsFailsTheJob) {
