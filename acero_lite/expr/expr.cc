@@ -15,12 +15,11 @@
 
 #include "tandem/acero_lite/data/status.h"
 #include "tandem/acero_lite/data/types.h"
+#include "tandem/acero_lite/data/utf8.h"
 #include "tandem/acero_lite/expr/type_names.h"
 
 namespace tandem::acero_lite {
 namespace {
-
-bool IsUtf8Continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
 Expr FromDouble(double value) {
   if (!std::isfinite(value)) return {std::make_shared<arrow::DoubleScalar>(value)};
@@ -101,11 +100,8 @@ absl::Status SourcePosition::Error(std::string_view message) const {
   constexpr std::size_t kContextBytes = 70;
   const std::string_view before = std::string_view(*text).substr(0, offset);
   const std::string_view after = std::string_view(*text).substr(before.size());
-  const auto characters = [](std::string_view bytes) {
-    return std::ranges::count_if(bytes, std::not_fn(IsUtf8Continuation));
-  };
   std::string_view left = before.substr(before.rfind('\n') + 1);
-  const auto column = characters(left) + 1;
+  const auto column = CountCharacters(left) + 1;
   while (left.size() > kContextBytes || (!left.empty() && IsUtf8Continuation(left[0])))
     left.remove_prefix(1);
   std::size_t right = std::min({after.find_first_of("\r\n"), after.size(), kContextBytes});
@@ -113,7 +109,7 @@ absl::Status SourcePosition::Error(std::string_view message) const {
   std::string line = absl::StrCat(left, after.substr(0, right));
   std::ranges::replace_if(line, absl::ascii_iscntrl, ' ');
   return UsageError(message, " (line ", std::ranges::count(before, '\n') + 1, ", column ", column,
-                    ")\n  ", line, "\n  ", std::string(characters(left), ' '), "^");
+                    ")\n  ", line, "\n  ", std::string(CountCharacters(left), ' '), "^");
 }
 
 Expr::Expr(Node node) {

@@ -9,15 +9,6 @@
 namespace tandem::acero_lite {
 namespace {
 
-// memmem is slower as a rule, but stays linear however long the piece.
-std::size_t Find(std::string_view text, std::string_view piece) {
-  constexpr std::size_t kShortPieceBytes = 64;
-  if (piece.empty()) return 0;
-  if (piece.size() <= kShortPieceBytes) return simd::FindText(text, piece);
-  const void* found = memmem(text.data(), text.size(), piece.data(), piece.size());
-  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
-}
-
 // `pieces` are the texts between a pattern's % signs, of which there is at least one.
 bool Matches(std::string_view text, const std::vector<std::string>& pieces) {
   if (!text.starts_with(pieces.front())) return false;
@@ -25,7 +16,7 @@ bool Matches(std::string_view text, const std::vector<std::string>& pieces) {
   if (!text.ends_with(pieces.back())) return false;
   text.remove_suffix(pieces.back().size());
   for (std::size_t i = 1; i + 1 < pieces.size(); ++i) {
-    const std::size_t found = Find(text, pieces[i]);
+    const std::size_t found = FindPiece(text, pieces[i]);
     if (found == std::string_view::npos) return false;
     text.remove_prefix(found + pieces[i].size());
   }
@@ -33,6 +24,15 @@ bool Matches(std::string_view text, const std::vector<std::string>& pieces) {
 }
 
 }  // namespace
+
+// memmem is slower as a rule, but stays linear however long the piece.
+std::size_t FindPiece(std::string_view text, std::string_view piece) {
+  constexpr std::size_t kShortPieceBytes = 64;
+  if (piece.empty()) return 0;
+  if (piece.size() <= kShortPieceBytes) return simd::FindText(text, piece);
+  const void* found = memmem(text.data(), text.size(), piece.data(), piece.size());
+  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
+}
 
 // Arrow compiles a regular expression for every batch, so patterns with only % are matched here.
 StatusOr<BoundPtr> MakeLike(BoundPtr value, const std::string& pattern) {

@@ -79,6 +79,8 @@ BoundPtr ImpliedTest(const BoundPtr& test, const std::set<ColumnId>& columns);
 
 // like.cc
 StatusOr<BoundPtr> MakeLike(BoundPtr value, const std::string& pattern);
+// Like string_view::find, in linear time.
+std::size_t FindPiece(std::string_view text, std::string_view piece);
 
 // temporal.cc
 StatusOr<BoundPtr> MakeTemporalArithmetic(Arithmetic op, BoundPtr left, BoundPtr right);
@@ -93,6 +95,8 @@ StatusOr<BoundPtr> MakeZonedTime(BoundPtr timestamp, const std::string& zone,
 StatusOr<BoundPtr> MakeAtTimeZone(BoundPtr value, const std::string& zone);
 StatusOr<BoundPtr> MakeExtract(std::string_view part, BoundPtr value);
 StatusOr<BoundPtr> MakeDateTrunc(std::string_view part, BoundPtr value);
+// How many times a new `part` begins after `start`, up to and with `end`.
+StatusOr<BoundPtr> MakeDateDiff(std::string_view part, BoundPtr start, BoundPtr end);
 
 // functions.cc: any scalar function or operator, by its lower-case name.
 StatusOr<BoundPtr> MakeFunctionCall(const std::string& name, Args args);

@@ -100,6 +100,15 @@ StatusOr<BoundPtr> DayNumber(BoundPtr date) {
   return MakeCast(std::move(date), arrow::int32());
 }
 
+// Counts spans of `months` from year zero.
+StatusOr<BoundPtr> SpanNumber(const BoundPtr& date, int months) {
+  TANDEM_ASSIGN_OR_RETURN(BoundPtr year, MakeExtract("year", date));
+  TANDEM_ASSIGN_OR_RETURN(year, MakeArithmetic(Arithmetic::kMultiply, year, MakeInteger(12 / months)));
+  if (months == 12) return year;
+  TANDEM_ASSIGN_OR_RETURN(BoundPtr within, MakeExtract(months == 3 ? "quarter" : "month", date));
+  return MakeArithmetic(Arithmetic::kAdd, std::move(year), std::move(within));
+}
+
 // Lower case and singular.
 std::string PartName(std::string_view part) {
   return std::string(absl::StripSuffix(absl::AsciiStrToLower(part), "s"));
@@ -234,6 +243,32 @@ StatusOr<BoundPtr> MakeDateTrunc(std::string_view part, BoundPtr value) {
   TANDEM_ASSIGN_OR_RETURN(const BoundPtr excess,
                           MakeKernelCall("subtract_checked", {local, floor}));
   return MakeKernelCall("subtract_checked", {value, excess});
+}
+
+StatusOr<BoundPtr> MakeDateDiff(std::string_view part, BoundPtr start, BoundPtr end) {
+  const std::string name = PartName(part);
+  const int months = name == "year" ? 12 : name == "quarter" ? 3 : name == "month" ? 1 : 0;
+  const int seconds = name == "hour" ? 3600 : name == "minute" ? 60 : name == "second" ? 1 : 0;
+  if (months == 0 && seconds == 0 && name != "day") {
+    return UsageError("cannot count '", part,
+                      "'; choose from year, quarter, month, day, hour, minute, second");
+  }
+  Args ends = {std::move(start), std::move(end)};
+  TANDEM_RETURN_IF_ERROR(Unify(ends));
+  for (BoundPtr& each : ends) {
+    TANDEM_ASSIGN_OR_RETURN(each, AsTimestamp(each));
+    if (seconds == 0) {
+      TANDEM_ASSIGN_OR_RETURN(each, months == 0 ? DayNumber(each) : SpanNumber(each, months));
+      continue;
+    }
+    // In elapsed time, so that an hour which clocks skip or repeat counts as it passed.
+    TANDEM_ASSIGN_OR_RETURN(each, MakeDateTrunc(name, each));
+    TANDEM_ASSIGN_OR_RETURN(
+        each, MakeCast(each, arrow::timestamp(TimeUnit::SECOND, ZoneOf(*each->type()))));
+    TANDEM_ASSIGN_OR_RETURN(each, MakeCast(each, arrow::int64()));
+  }
+  TANDEM_ASSIGN_OR_RETURN(BoundPtr span, MakeArithmetic(Arithmetic::kSubtract, ends[1], ends[0]));
+  return seconds <= 1 ? span : MakeArithmetic(Arithmetic::kQuotient, span, MakeInteger(seconds));
 }
 
 }  // namespace tandem::acero_lite

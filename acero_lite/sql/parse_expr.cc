@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "arrow/scalar.h"
 
+#include "tandem/acero_lite/expr/binder.h"
 #include "tandem/acero_lite/expr/type_names.h"
 #include "tandem/acero_lite/sql/tokens.h"
 
@@ -224,7 +225,7 @@ class ExprParser {
         tokens_.SeesName())
       return TypedLiteral();
     if (token.kind == Kind::kWord && tokens_.Sees("(", 1) && tokens_.SeesName())
-      return FunctionCall();
+      return FilteredCall();
     Expr::Node column{.kind = Expr::Kind::kColumn};
     do {
       TANDEM_ASSIGN_OR_RETURN(column.path.emplace_back(),
@@ -287,6 +288,23 @@ class ExprParser {
     if (tokens_.TryTake("else")) TANDEM_RETURN_IF_ERROR(Add(Parse(), args));
     TANDEM_RETURN_IF_ERROR(tokens_.Expect("END"));
     return Call("case", std::move(args));
+  }
+
+  // FILTER makes the argument null in the other rows, and aggregates pass over nulls.
+  ParsedExpr FilteredCall() {
+    TANDEM_ASSIGN_OR_RETURN(const Expr call, FunctionCall());
+    const SourcePosition here = tokens_.position();
+    if (!tokens_.TryTake("filter (")) return call;
+    const std::string& name = call->function;
+    if (!IsAggregateFunction(name) || name == "first" || name == "last")
+      return here.Error("FILTER applies only to aggregates other than first and last");
+    TANDEM_RETURN_IF_ERROR(tokens_.Expect("WHERE"));
+    TANDEM_ASSIGN_OR_RETURN(const Expr test, Parse());
+    TANDEM_RETURN_IF_ERROR(tokens_.Expect(")"));
+    Expr::Node filtered = *call.operator->();
+    if (name == "count" && filtered.args.empty()) filtered.args.emplace_back(true);
+    if (!filtered.args.empty()) filtered.args[0] = Call("case", {test, filtered.args[0]}).At(here);
+    return Expr(std::move(filtered));
   }
 
   ParsedExpr FunctionCall() {

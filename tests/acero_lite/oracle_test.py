@@ -243,6 +243,23 @@ def test_every_aggregate(agrees, keys):
     agrees(f"FROM l |> {stages}", sql)
 
 
+def test_filtered_aggregates(agrees):
+    calls = ["count(*)", "count(DISTINCT s)", "sum(d)", "avg(i)", "min(s)", "bool_or(b)"]
+    values = ", ".join(f"{call} FILTER (WHERE i != 0 AND 100 // i > 3)" for call in calls)
+    agrees(f"FROM l |> AGGREGATE {values} GROUP BY b", f"SELECT b, {values} FROM l GROUP BY b")
+
+
+def test_text_and_date_functions(agrees):
+    calls = [f"{pad}(s, {width}, 'é')" for pad in ("lpad", "rpad") for width in (0, 2, 5)]
+    calls += [f"strpos(s || '-1', '{piece}')" for piece in ("", "1", "ab")]
+    calls += [f"split_part(s, '{at}', {n})" for at in ("a", "aa", "é") for n in (1, 2, 30, -1, -2, -30)]
+    moment = "TIMESTAMP '2025-12-31 23:59:58.7'"
+    for part in ("year", "quarter", "month", "day", "hour", "minute", "second"):
+        calls.append(f"date_diff('{part}', t, DATE '2026-02-01')")
+        calls.append(f"date_diff('{part}', {moment}, t + INTERVAL 90 MINUTE)")
+    agrees(f"FROM l |> SELECT id, {', '.join(calls)}", f"SELECT id, {', '.join(calls)} FROM l")
+
+
 @pytest.mark.parametrize("kind", ["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"])
 @pytest.mark.parametrize("on", ["l.i = r.id", "l.s = r.s AND l.id % 7 < r.id % 5"])
 @pytest.mark.parametrize(("first", "second"), ["lr", "rl"])
