@@ -61,6 +61,14 @@ def test_csv_dialects(tmp_path, seed):
 
 
 @SEEDS
+def test_json_lines(tmp_path, seed):
+    line = b'{"n": 1.5, "s": "a\\"\\u00e9", "o": {"l": [{"k": null}, {"k": true}]}}\n'
+    text = mangled(random.Random(seed), line * 3, b'{}[]",:\\\0\xff' * 8)
+    (tmp_path / "t.jsonl").write_bytes(bytes(text))
+    survive("FROM 't.jsonl'" if seed % 2 else "FROM json('t.jsonl', types => {o: 'VARCHAR'})")
+
+
+@SEEDS
 def test_partition_paths(tmp_path, seed):
     rng = random.Random(seed)
     pieces = ["k", "=", "1", "/", "day", "=", "2026-01-01", "/", "s", "=", "a"]

@@ -65,6 +65,12 @@ conda_package(
 )
 
 conda_package(
+    name = "simdjson",
+    headers = ["simdjson.h"],
+    libraries = ["simdjson"],
+)
+
+conda_package(
     name = "snappy",
     headers = ["snappy*.h"],
     libraries = ["snappy"],
