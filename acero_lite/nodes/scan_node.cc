@@ -20,6 +20,8 @@ constexpr std::int64_t kFirstWindowBytes = 24 * kMiB;
 constexpr std::int64_t kWholeWindow = std::int64_t{1} << 20;
 // With this many files for each shard, whole files are shared out rather than their units.
 constexpr int kFilesPerShard = 8;
+// Data in time order has a top-k's rows at one end or the other, and the scan begins at one.
+constexpr std::size_t kLastFilesSurveyed = 4;
 
 class ScanNode final : public ProducerNode {
  public:
@@ -43,6 +45,10 @@ class ScanNode final : public ProducerNode {
       return FinishOutput();
     });
     bytes_ = ThrottledAsyncTaskScheduler::Make(*everything, kWholeWindow);
+    if (spec_.top && spec_.filters.empty() && spec_.shard.count == 1 &&
+        spec_.dataset->format_name == Format::kParquet)
+      last_admitted_ =
+          context().cpu().Submit([this] { return SurveyLastFiles(); }, {.name = "survey"});
     const auto next_file = [this, next = std::size_t{0}]() mutable {
       return next < spec_.dataset->files.size() && WantsMore() ? std::optional(next++)
                                                                : std::nullopt;
@@ -87,6 +93,28 @@ class ScanNode final : public ProducerNode {
     return tests;
   }
 
+  // Reads only footers that are already in memory. An error will come up again in its file's turn.
+  Future<> SurveyLastFiles() {
+    top_.emplace(*spec_.top);
+    const std::span files(spec_.dataset->files);
+    for (const DataFile& each : files.last(std::min(files.size(), kLastFilesSurveyed))) {
+      if (each.details == nullptr) continue;
+      ScannedFile file(context(), spec_, layout_, each);
+      TANDEM_CO_RETURN_IF_ERROR(file.LoadConstants());
+      TANDEM_CO_RETURN_IF_ERROR(co_await file.Open());
+      while (true) {
+        TANDEM_CO_ASSIGN_OR_RETURN(const std::optional<ScanUnit> unit, co_await file.NextUnit());
+        if (!unit) break;
+        top_->Learn(FactsOfTopKey(file, *unit), unit->rows.value_or(0));
+      }
+    }
+    co_return absl::OkStatus();
+  }
+
+  ColumnFacts FactsOfTopKey(const ScannedFile& file, const ScanUnit& unit) const {
+    return file.FactsOf(layout_.IndexOf(spec_.top->key), &unit);
+  }
+
   Future<> ScanFile(std::size_t index, Future<> turn, Promise<> admitted) {
     auto file = std::make_shared<OpenFile>(context(), spec_, layout_, spec_.dataset->files[index]);
     Future<> closed = file->closed.GetFuture();
@@ -128,7 +156,8 @@ class ScanNode final : public ProducerNode {
       if (!unit) break;
       const bool ours =
           shards_files_ || static_cast<int>(place % spec_.shard.count) == spec_.shard.index;
-      if (!ours || !file->MayMatch(Tests(&RuntimeFilter::Tests::for_bounds), &*unit)) {
+      if (!ours || !file->MayMatch(Tests(&RuntimeFilter::Tests::for_bounds), &*unit) ||
+          (top_ && top_->RulesOut(FactsOfTopKey(*file, *unit)))) {
         if (ours) Count(*unit, report().units_skipped, context().stats().row_groups_skipped);
         context().stats().input_bytes_done += unit->file_bytes;
         continue;
@@ -207,6 +236,7 @@ class ScanNode final : public ProducerNode {
 
   // These belong to the file whose turn it is.
   Reservation window_;
+  std::optional<TopRowsBound> top_;
   std::int64_t next_unit_ = 0;
   std::int64_t rows_admitted_ = 0;
 };

@@ -13,6 +13,7 @@
 
 #include "tandem/acero_lite/formats/dataset.h"
 #include "tandem/acero_lite/nodes/runtime_filter.h"
+#include "tandem/acero_lite/nodes/top_rows.h"
 #include "tandem/acero_lite/plan/exec_plan.h"
 
 namespace tandem::acero_lite {
@@ -33,6 +34,7 @@ struct ScanSpec {
   std::vector<BoundPtr> filters;
   std::vector<RuntimeFilterPtr> runtime_filters;
   std::optional<std::int64_t> limit;  // The scan may end once it has given this many rows.
+  std::optional<TopRows> top;         // Of the rows that pass the filters, only these matter.
   Shard shard;
 };
 

@@ -24,6 +24,9 @@ class ScannedFile {
   Future<> Open();
   Future<std::optional<ScanUnit>> NextUnit();
 
+  // Of one of the scan's columns: in a unit, or else in the whole file.
+  ColumnFacts FactsOf(int column, const ScanUnit* unit) const;
+
   // Whether some row could pass all of `tests`: in a unit, or else anywhere in the file. The second
   // needs only LoadConstants.
   bool MayMatch(std::span<const BoundPtr> tests, const ScanUnit* unit) const;
@@ -40,7 +43,6 @@ class ScannedFile {
   };
 
   Status SelectColumns();
-  ColumnFacts FactsOf(int column, const ScanUnit* unit) const;
   StatusOr<Column> Fetch(UnitReader& reader, int column, std::int64_t rows,
                          Selection selection) const;
   Status Blame(const Status& status) const { return spec_.dataset->Blame(file_, status); }

@@ -75,6 +75,7 @@ struct Sort {
       sort.orders.emplace_back();
       // Rows that a join would drop must not be what sets the cutoff, so its filters stop here.
       demand.runtime_filters = {cutoff = std::make_shared<RuntimeFilter>(builder.Ref(keys[0]))};
+      demand.top = {keys[0], orders[0], *limit};
     }
     demand.columns.insert(ids.begin(), ids.end());
     const std::vector<ColumnId> columns(demand.columns.begin(), demand.columns.end());

@@ -136,6 +136,8 @@ Step PlanBuilder::Extended(Step input, std::vector<Computed> added) {
                            return input.columns.contains(filter->column()->columns()[0]);
                          });
     if (above.empty()) below.limit = demand.limit;
+    if (above.empty() && demand.top && input.columns.contains(demand.top->key))
+      below.top = demand.top;
     std::vector<Computed> outputs;
     for (const ColumnId id : demand.columns) {
       const auto own = std::ranges::find(added, id, &Computed::id);

@@ -13,6 +13,7 @@
 
 #include "tandem/acero_lite/expr/scope.h"
 #include "tandem/acero_lite/nodes/runtime_filter.h"
+#include "tandem/acero_lite/nodes/top_rows.h"
 #include "tandem/acero_lite/plan/exec_plan.h"
 
 namespace tandem::acero_lite {
@@ -35,6 +36,7 @@ struct Demand {
   std::vector<Filter> filters;                    // Must be applied, in this order.
   std::vector<RuntimeFilterPtr> runtime_filters;  // May be applied.
   std::optional<std::int64_t> limit;  // No more rows than this will be read, after the filters.
+  std::optional<TopRows> top;         // No other rows matter, after the filters.
   bool ordered = false;
 
   void Need(const BoundExpr& expr) { columns.insert(expr.columns().begin(), expr.columns().end()); }

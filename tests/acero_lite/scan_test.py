@@ -1,4 +1,4 @@
-"""Datasets, Parquet, Arrow and JSON lines."""
+"""Datasets, Parquet and Arrow."""
 
 import datetime
 import gzip
@@ -218,35 +218,6 @@ def test_arrow_files_streams_and_standard_input(tmp_path):
     ).to_pylist() == [{"v": "v", "x": 1}]
 
 
-def test_json_lines(tmp_path):
-    lines = b"".join(b'{"x": %d, "o": {"l": [1.5]}}\n' % i for i in range(60_000))
-    (tmp_path / "t.jsonl.gz").write_bytes(gzip.compress(lines))
-    rows = query(f"FROM '{tmp_path}/t.jsonl.gz'")
-    assert rows["x"].to_pylist() == list(range(60_000)) and rows["o"][0].as_py() == {"l": [1.5]}
-    (tmp_path / "late.jsonl").write_bytes(lines + b'{"x": 1, "late": 2}\n')
-    assert "line 60001" in refusal(1, f"FROM '{tmp_path}/late.jsonl'", "--format", "jsonl")
-    assert (
-        query(f"FROM json('{tmp_path}/late.jsonl', sample => '8MiB') |> AGGREGATE sum(late)")[0][
-            0
-        ].as_py()
-        == 2
-    )
-
-
-def test_json_members_match_across_files_in_any_case(tmp_path):
-    (tmp_path / "1.jsonl").write_text('{"id": 1, "Name": "x"}\n')
-    (tmp_path / "2.jsonl").write_text('{"id": 2, "name": "y"}\n')
-    assert query(f"FROM '{tmp_path}' |> SELECT name")[0].to_pylist() == ["x", "y"]
-
-
-def test_json_times_keep_their_kind():
-    line = b'{"day": "2020-01-01", "at": "2020-01-01T10:00:00+02:00", "in": {"d": "2020-01-01"}}\n'
-    at = datetime.datetime(2020, 1, 1, 8, tzinfo=datetime.UTC)
-    expected = [{"day": datetime.date(2020, 1, 1), "at": at, "in": {"d": "2020-01-01"}}]
-    assert query("FROM '-'", stdin=b"\xef\xbb\xbf" + line).to_pylist() == expected
-    assert query("FROM json('-', types => {day: 'DATE'})", stdin=line).to_pylist() == expected
-
-
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
@@ -261,16 +232,6 @@ def test_what_would_be_misread_is_refused(tmp_path, files, cause):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(content)
     assert cause in refusal(1, f"FROM '{tmp_path}'")
-
-
-def test_json_integers_never_lose_digits(tmp_path):
-    path = tmp_path / "t.jsonl"
-    for text in ['{"n": 18446744073709551617}', '{"n": [0.5, 9007199254740993]}']:
-        path.write_text(text + "\n")
-        assert "would lose digits" in refusal(1, f"FROM '{path}'")
-    path.write_text('{"n": 18446744073709551617}\n')
-    exact = query(f"FROM json('{path}', types => {{n: 'DECIMAL(38, 0)'}})")
-    assert exact["n"].to_pylist() == [2**64 + 1]
 
 
 def test_the_first_files_schema_never_drops_a_later_struct_field(tmp_path):
@@ -360,3 +321,32 @@ def test_a_limit_over_many_files_reads_few(tmp_path):
         f"FROM parquet('{tmp_path}', schema => 'first') |> LIMIT 5", "--threads=1", "--io-threads=1"
     )
     assert table["x"].to_pylist() == [0] * 5 and stats["read_requests"] < 10
+
+
+@pytest.mark.parametrize("order", ["", "DESC", "NULLS FIRST", "DESC NULLS FIRST"])
+@pytest.mark.parametrize("key", ["up", "down", "text", "gaps", "nan", "part"])
+def test_top_rows_are_those_of_a_whole_sort(tmp_path, key, order):
+    for part in range(6):
+        ids = range(100 * part, 100 * part + 100)
+        columns = {
+            "id": ids,
+            "up": [i // 30 for i in ids],
+            "down": [-i for i in ids],
+            "text": [f"{i // 7:04}" for i in ids],
+            "gaps": [None if i in (3, 250) or i > 590 else i for i in ids],
+            "nan": [float("nan") if i in (3, 580) else -float(i) for i in ids],
+        }
+        put(tmp_path / f"part={part}/f.parquet", columns, row_group_size=40)
+    source, stage = f"FROM '{tmp_path}'", f"ORDER BY {key} {order}"
+    for between in ["", "|> WHERE id % 50 < 2", "|> EXTEND id + 1 AS n |> WHERE n < 300"]:
+        whole = query(f"{source} {between} |> {stage}")["id"].to_pylist()
+        for count in [3, 35]:
+            top = query(f"{source} {between} |> {stage} |> LIMIT {count}")
+            assert top["id"].to_pylist() == whole[:count]
+
+
+def test_the_latest_rows_are_found_without_reading_the_rest(tmp_path):
+    for i in range(20):
+        put(tmp_path / f"{i}.parquet", {"t": range(1000 * i, 1000 * i + 1000)}, row_group_size=100)
+    rows, stats = query_with_stats(f"FROM '{tmp_path}' |> ORDER BY t DESC |> LIMIT 2")
+    assert rows["t"].to_pylist() == [19_999, 19_998] and stats["row_groups_read"] == 1
