@@ -24,6 +24,7 @@ void absl::status_internal::StatusRep::Unref() const {
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern "C" const char* __tsan_default_suppressions() {
   return "called_from_lib:libtbb.so\n"
+         "called_from_lib:libtbbmalloc.so\n"
          "called_from_lib:libarrow.so\n"
          "race:^std::_Sp_counted_*<arrow::*>::_M_d\n"
          "race:^std::_Sp_counted_*<tandem::acero_lite::PodVector<*>::_M_d\n";
