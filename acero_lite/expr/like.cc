@@ -23,6 +23,18 @@ bool Matches(std::string_view text, const std::vector<std::string>& pieces) {
   return true;
 }
 
+BoundPtr MatchPieces(BoundPtr value, const std::vector<std::string>& pieces) {
+  const auto match = [pieces](const std::vector<ArrayPtr>& args,
+                              const Rows& rows) -> StatusOr<ArrayPtr> {
+    const Strings strings(*args[0]);
+    BufferPtr matches = MakeBitmap(rows.size(), rows.pool,
+                                   [&](std::int64_t row) { return Matches(strings[row], pieces); });
+    return arrow::ArrayData::Make(arrow::boolean(), rows.size(),
+                                  {ValidityBitmap(*args[0], rows.pool), std::move(matches)});
+  };
+  return MakeArrayCall(arrow::boolean(), {std::move(value)}, {}, match);
+}
+
 }  // namespace
 
 // memmem is slower as a rule, but stays linear however long the piece.
@@ -42,15 +54,13 @@ StatusOr<BoundPtr> MakeLike(BoundPtr value, const std::string& pattern) {
     return MakeKernelCall("match_like", {std::move(value)},
                           std::make_shared<arrow::compute::MatchSubstringOptions>(pattern), {});
   }
-  const auto match = [pieces](const std::vector<ArrayPtr>& args,
-                              const Rows& rows) -> StatusOr<ArrayPtr> {
-    const Strings strings(*args[0]);
-    BufferPtr matches = MakeBitmap(rows.size(), rows.pool,
-                                   [&](std::int64_t row) { return Matches(strings[row], pieces); });
-    return arrow::ArrayData::Make(arrow::boolean(), rows.size(),
-                                  {ValidityBitmap(*args[0], rows.pool), std::move(matches)});
-  };
-  return MakeArrayCall(arrow::boolean(), {std::move(value)}, {}, match);
+  return MatchPieces(std::move(value), pieces);
+}
+
+StatusOr<BoundPtr> MakeContains(BoundPtr value, const std::string& piece) {
+  if (IsBytes(*value->type())) return MatchPieces(std::move(value), {"", piece, ""});
+  return MakeKernelCall("match_substring", {std::move(value)},
+                        std::make_shared<arrow::compute::MatchSubstringOptions>(piece), {});
 }
 
 }  // namespace tandem::acero_lite

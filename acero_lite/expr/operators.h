@@ -79,6 +79,7 @@ BoundPtr ImpliedTest(const BoundPtr& test, const std::set<ColumnId>& columns);
 
 // like.cc
 StatusOr<BoundPtr> MakeLike(BoundPtr value, const std::string& pattern);
+StatusOr<BoundPtr> MakeContains(BoundPtr value, const std::string& piece);
 // Like string_view::find, in linear time.
 std::size_t FindPiece(std::string_view text, std::string_view piece);
 

@@ -103,7 +103,8 @@ StatusOr<BoundPtr> DayNumber(BoundPtr date) {
 // Counts spans of `months` from year zero.
 StatusOr<BoundPtr> SpanNumber(const BoundPtr& date, int months) {
   TANDEM_ASSIGN_OR_RETURN(BoundPtr year, MakeExtract("year", date));
-  TANDEM_ASSIGN_OR_RETURN(year, MakeArithmetic(Arithmetic::kMultiply, year, MakeInteger(12 / months)));
+  TANDEM_ASSIGN_OR_RETURN(year,
+                          MakeArithmetic(Arithmetic::kMultiply, year, MakeInteger(12 / months)));
   if (months == 12) return year;
   TANDEM_ASSIGN_OR_RETURN(BoundPtr within, MakeExtract(months == 3 ? "quarter" : "month", date));
   return MakeArithmetic(Arithmetic::kAdd, std::move(year), std::move(within));

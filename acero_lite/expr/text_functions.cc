@@ -148,7 +148,8 @@ Bound FindCharacter(BoundPtr text, const std::string& piece) {
 std::string_view NthPart(std::string_view text, std::string_view separator, std::int64_t number) {
   if (number < 0) {
     std::string_view rest = text;
-    for (std::size_t end = 0; (end = FindPiece(rest, separator)) != std::string_view::npos; ++number)
+    for (std::size_t end = 0; (end = FindPiece(rest, separator)) != std::string_view::npos;
+         ++number)
       rest.remove_prefix(end + separator.size());
     number += 2;
   }
@@ -194,16 +195,17 @@ FunctionTable TextFunctions() {
       {"trim", Trim("utf8_trim")},
       {"ltrim", Trim("utf8_ltrim")},
       {"rtrim", Trim("utf8_rtrim")},
-{"lpad", PadOrCut("utf8_lpad")},
-{"rpad", PadOrCut("utf8_rpad")},
-{"strpos", WithText(FindCharacter)},
-{"split_part", {3, 3, SplitPart}},
+      {"lpad", PadOrCut("utf8_lpad")},
+      {"rpad", PadOrCut("utf8_rpad")},
+      {"strpos", WithText(FindCharacter)},
+      {"split_part", {3, 3, SplitPart}},
       {"utf8_lpad", Pad("utf8_lpad")},
       {"utf8_rpad", Pad("utf8_rpad")},
       {"utf8_center", Pad("utf8_center")},
       {"replace", Replace("replace_substring", -1)},
       {"regexp_replace", Replace("replace_substring_regex", 1)},
       {"replace_substring_regex", Replace("replace_substring_regex", -1)},
+      {"match_substring", WithText(MakeContains)},
       {"like", WithText(MakeLike)},
       {"ilike", WithText([](BoundPtr value, const std::string& pattern) {
          return MakeKernelCall(
@@ -214,9 +216,8 @@ FunctionTable TextFunctions() {
       {"split_pattern_regex", KernelWithText<cp::SplitPatternOptions>("split_pattern_regex")},
       {"extract_regex", KernelWithText<cp::ExtractRegexOptions>("extract_regex")},
   };
-  for (const char* name :
-       {"starts_with", "ends_with", "match_substring", "match_substring_regex", "count_substring",
-        "count_substring_regex", "find_substring", "find_substring_regex"}) {
+  for (const char* name : {"starts_with", "ends_with", "match_substring_regex", "count_substring",
+                           "count_substring_regex", "find_substring", "find_substring_regex"}) {
     functions.emplace(name, KernelWithText<cp::MatchSubstringOptions>(name));
   }
   return functions;

@@ -1,7 +1,9 @@
 // SQL's functions of dates and times, whose arithmetic is in temporal.cc.
 
+#include <chrono>
 #include <ctime>
 
+#include "absl/strings/match.h"
 #include "arrow/compute/api_scalar.h"
 
 #include "tandem/acero_lite/expr/function_table.h"
@@ -60,6 +62,65 @@ Bound Strptime(BoundPtr text, const std::string& format) {
   return MakeArrayCall(parsed->type(), {std::move(text), parsed}, {.may_fail = true}, check);
 }
 
+void AppendDigits(int value, std::size_t width, PodVector<char>& out) {
+  if (value < 0) out.push_back('-');
+  const absl::AlphaNum digits(std::abs(value));
+  for (std::size_t i = digits.size(); i < width; ++i) out.push_back('0');
+  out.Append(digits.Piece());
+}
+
+// Whether every code in the format is one of PrintTime's.
+bool IsNumericFormat(std::string_view format) {
+  for (std::size_t i = format.find('%'); i < format.size(); i = format.find('%', i + 2)) {
+    if (i + 1 == format.size() || !absl::StrContains("YmdHMS", format[i + 1])) return false;
+  }
+  return true;
+}
+
+void PrintTime(std::string_view format, std::chrono::sys_seconds time, PodVector<char>& out) {
+  const auto day = std::chrono::floor<std::chrono::days>(time);
+  const std::chrono::year_month_day date(day);
+  const auto second = static_cast<int>((time - day).count());
+  for (std::size_t i = 0; i < format.size(); ++i) {
+    if (format[i] != '%') {
+      out.push_back(format[i]);
+      continue;
+    }
+    const char code = format[++i];
+    AppendDigits(code == 'Y'   ? static_cast<int>(date.year())
+                 : code == 'm' ? static_cast<int>(static_cast<unsigned>(date.month()))
+                 : code == 'd' ? static_cast<int>(static_cast<unsigned>(date.day()))
+                 : code == 'H' ? second / 3600
+                 : code == 'M' ? second / 60 % 60
+                               : second % 60,
+                 code == 'Y' ? 4 : 2, out);
+  }
+}
+
+// Arrow sends every value through a stream and a locale, which takes ten times as long.
+Bound NumericStrftime(BoundPtr value, const std::string& format) {
+  constexpr std::int64_t kFurthestSecond = std::int64_t{30'000} * 365 * 86'400;
+  TANDEM_ASSIGN_OR_RETURN(value, MakeLocalTime(value));
+  TANDEM_ASSIGN_OR_RETURN(value, MakeCast(value, arrow::timestamp(arrow::TimeUnit::SECOND)));
+  const auto print = [format](const std::vector<ArrayPtr>& args,
+                              const Rows& rows) -> StatusOr<ArrayPtr> {
+    const auto* seconds = args[0]->GetValues<std::int64_t>(1);
+    const Validity valid(*args[0]);
+    StringsBuilder texts(rows.pool);
+    for (std::int64_t row = 0; row < rows.size(); ++row) {
+      if (valid[row]) {
+        if (seconds[row] < -kFurthestSecond || seconds[row] > kFurthestSecond)
+          return absl::OutOfRangeError("overflow: the date is out of range");
+        PrintTime(format, std::chrono::sys_seconds(std::chrono::seconds(seconds[row])),
+                  texts.chars());
+      }
+      texts.EndValue();
+    }
+    return std::move(texts).Finish(arrow::utf8(), ValidityBitmap(*args[0], rows.pool));
+  };
+  return MakeArrayCall(arrow::utf8(), {std::move(value)}, {.may_fail = true}, print);
+}
+
 // Arrow's %S prints fractions unless the unit is seconds.
 Bound Strftime(BoundPtr value, const std::string& format) {
   TANDEM_RETURN_IF_ERROR(CheckFormat(format, "fs-"));
@@ -68,6 +129,8 @@ Bound Strftime(BoundPtr value, const std::string& format) {
     TANDEM_ASSIGN_OR_RETURN(
         value, MakeCast(value, arrow::timestamp(arrow::TimeUnit::SECOND, ZoneOf(*value->type()))));
   }
+  if (IsPointInTime(*value->type()) && IsNumericFormat(format))
+    return NumericStrftime(value, format);
   return MakeKernelCall("strftime", {std::move(value)},
                         std::make_shared<cp::StrftimeOptions>(format));
 }
@@ -78,7 +141,7 @@ FunctionTable TimeFunctions() {
   return {
       {"extract", WithPart(MakeExtract)},
       {"date_trunc", WithPart(MakeDateTrunc)},
-{"date_diff", {3, 3, DateDiff}},
+      {"date_diff", {3, 3, DateDiff}},
       {"at_time_zone", WithText(MakeAtTimeZone)},
       {"assume_timezone", WithText([](BoundPtr value, const std::string& zone) {
          return MakeZonedTime(std::move(value), zone);

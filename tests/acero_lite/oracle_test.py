@@ -252,7 +252,9 @@ def test_filtered_aggregates(agrees):
 def test_text_and_date_functions(agrees):
     calls = [f"{pad}(s, {width}, 'é')" for pad in ("lpad", "rpad") for width in (0, 2, 5)]
     calls += [f"strpos(s || '-1', '{piece}')" for piece in ("", "1", "ab")]
-    calls += [f"split_part(s, '{at}', {n})" for at in ("a", "aa", "é") for n in (1, 2, 30, -1, -2, -30)]
+    calls += [
+        f"split_part(s, '{at}', {n})" for at in ("a", "aa", "é") for n in (1, 2, 30, -1, -2, -30)
+    ]
     moment = "TIMESTAMP '2025-12-31 23:59:58.7'"
     for part in ("year", "quarter", "month", "day", "hour", "minute", "second"):
         calls.append(f"date_diff('{part}', t, DATE '2026-02-01')")
