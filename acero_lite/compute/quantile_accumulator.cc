@@ -5,6 +5,9 @@
 #include <cmath>
 #include <cstring>
 #include <numbers>
+#include <ranges>
+
+#include "hwy/contrib/sort/vqsort.h"
 
 #include "tandem/acero_lite/compute/accumulator.h"
 #include "tandem/acero_lite/data/gather.h"
@@ -29,14 +32,31 @@ double TotalWeight(const Sketch& sketch) {
   return total;
 }
 
+// Most centroids are single values, which sort much faster as bare doubles.
+void SortByMean(Sketch& sketch) {
+  std::vector<double> singles;
+  singles.reserve(sketch.size());
+  Sketch heavy;
+  for (const Centroid& each : sketch)
+    each.weight == 1 ? singles.push_back(each.mean) : heavy.push_back(each);
+  hwy::VQSort(singles.data(), singles.size(), hwy::SortAscending());
+  std::ranges::sort(heavy, {}, &Centroid::mean);
+  std::ranges::merge(heavy,
+                     singles | std::views::transform([](double mean) { return Centroid{mean, 1}; }),
+                     sketch.begin(), {}, &Centroid::mean, &Centroid::mean);
+}
+
 // Merges neighbours, less readily towards either end, where precision matters most.
 void Compress(Sketch& sketch) {
-  std::ranges::sort(sketch, {}, &Centroid::mean);
+  SortByMean(sketch);
   const double total = TotalWeight(sketch);
+  // A centroid spans one step of the angle whose sine is its rank, scaled to run from -1 to 1.
+  const double cos_step = std::cos(std::numbers::pi / kCompression);
+  const double sin_step = std::sin(std::numbers::pi / kCompression);
   const auto reach_from = [&](double weight) {
-    const double angle =
-        std::asin(std::clamp(2 * weight / total - 1, -1.0, 1.0)) + std::numbers::pi / kCompression;
-    return total * (std::sin(std::min(angle, std::numbers::pi / 2)) + 1) / 2;
+    const double sine = std::clamp(2 * weight / total - 1, -1.0, 1.0);
+    if (sine >= cos_step) return total;
+    return total * (sine * cos_step + std::sqrt(1 - sine * sine) * sin_step + 1) / 2;
   };
   std::size_t last = 0;
   double seen = sketch[0].weight;
@@ -130,7 +150,7 @@ std::unique_ptr<Accumulator> MakeQuantileAccumulator(Pool* pool) {
 // Interpolates between the centroids' middles, which is exact while each holds one value.
 double QuantileOfSketch(std::string_view bytes, double fraction) {
   Sketch sketch = Decode(bytes);
-  std::ranges::sort(sketch, {}, &Centroid::mean);
+  SortByMean(sketch);
   const double rank = fraction * (TotalWeight(sketch) - 1) + 0.5;
   double middle = sketch[0].weight / 2;
   for (std::size_t i = 0; i + 1 < sketch.size(); ++i) {

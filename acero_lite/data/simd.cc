@@ -134,6 +134,19 @@ void FindBytes(const char* text, std::int64_t blocks, char wanted, std::uint64_t
   }
 }
 
+bool HasControlOr(std::string_view wanted, std::string_view text) {
+  const hn::CappedTag<std::uint8_t, 64> lanes;
+  const auto* const bytes = reinterpret_cast<const std::uint8_t*>(text.data());
+  for (std::size_t start = 0; start < text.size(); start += hn::Lanes(lanes)) {
+    const auto block = hn::LoadNOr(hn::Set(lanes, 0xFF), lanes, bytes + start, text.size() - start);
+    auto found = hn::Lt(block, hn::Set(lanes, ' '));
+    for (const char byte : wanted)
+      found = hn::Or(found, hn::Eq(block, hn::Set(lanes, static_cast<std::uint8_t>(byte))));
+    if (!hn::AllFalse(lanes, found)) return true;
+  }
+  return false;
+}
+
 std::size_t FindText(std::string_view text, std::string_view piece) {
   const hn::CappedTag<std::uint8_t, 64> lanes;
   const auto* const bytes = reinterpret_cast<const std::uint8_t*>(text.data());
@@ -207,6 +220,7 @@ HWY_EXPORT(SelectByVerdict);
 HWY_EXPORT(Pick);
 HWY_EXPORT(ReplaceNulls);
 HWY_EXPORT(FindBytes);
+HWY_EXPORT(HasControlOr);
 HWY_EXPORT(FindText);
 HWY_EXPORT(ListBits);
 HWY_EXPORT(CountBits);
@@ -237,6 +251,10 @@ void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int
 
 void FindBytes(const char* text, std::int64_t blocks, char wanted, std::uint64_t* bits) {
   HWY_DYNAMIC_DISPATCH(FindBytes)(text, blocks, wanted, bits);
+}
+
+bool HasControlOr(std::string_view wanted, std::string_view text) {
+  return HWY_DYNAMIC_DISPATCH(HasControlOr)(wanted, text);
 }
 
 std::size_t FindText(std::string_view text, std::string_view piece) {

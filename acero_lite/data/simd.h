@@ -33,6 +33,9 @@ void ReplaceNulls(const std::int32_t* codes, const std::uint8_t* valid, std::int
 // Reads whole blocks of 64.
 void FindBytes(const char* text, std::int64_t blocks, char wanted, std::uint64_t* bits);
 
+// Whether `text` has a byte below the space, or one of the ASCII characters in `wanted`.
+bool HasControlOr(std::string_view wanted, std::string_view text);
+
 // Like `text.find(piece)`, for a piece that is not empty. May compare it at every place.
 std::size_t FindText(std::string_view text, std::string_view piece);
 

@@ -4,11 +4,13 @@
 #include <array>
 #include <functional>
 
+#include "absl/container/flat_hash_set.h"
 #include "arrow/array/array_base.h"
 #include "arrow/array/util.h"
 #include "arrow/compute/api_scalar.h"
 
 #include "tandem/acero_lite/data/gather.h"
+#include "tandem/acero_lite/data/keys.h"
 #include "tandem/acero_lite/data/simd.h"
 #include "tandem/acero_lite/expr/operands.h"
 #include "tandem/acero_lite/expr/operators.h"
@@ -126,6 +128,22 @@ StatusOr<BoundPtr> Compare(Comparison op, const Args& args) {
   return MakeKernelCall(kKernels[static_cast<int>(op)], args, nullptr, {});
 }
 
+// Arrow's hash set takes several times as long over keys that fit a word.
+BoundPtr MakeWordLookup(const BoundPtr& value, const arrow::ArrayData& members) {
+  std::vector<std::uint64_t> listed(members.length);
+  ToWords(members, listed.data());
+  auto find = [set = absl::flat_hash_set<std::uint64_t>(listed.begin(), listed.end())](
+                  const std::vector<ArrayPtr>& args, const Rows& rows) -> StatusOr<ArrayPtr> {
+    PodVector<std::uint64_t> words(rows.pool, rows.size());
+    ToWords(*args[0], words.data());
+    BufferPtr found = MakeBitmap(rows.size(), rows.pool,
+                                 [&](std::int64_t row) { return set.contains(words[row]); });
+    return arrow::ArrayData::Make(arrow::boolean(), rows.size(),
+                                  {ValidityBitmap(*args[0], rows.pool), std::move(found)});
+  };
+  return MakeArrayCall(arrow::boolean(), {value}, {}, std::move(find));
+}
+
 // One look-up in a hash set, for choices that are all constants and none null.
 StatusOr<BoundPtr> MakeSetLookup(const BoundPtr& value, std::span<const BoundPtr> choices) {
   std::vector<Batch> members;
@@ -137,16 +155,18 @@ StatusOr<BoundPtr> MakeSetLookup(const BoundPtr& value, std::span<const BoundPtr
   TANDEM_ASSIGN_OR_RETURN(const Batch set, Concatenate(members, arrow::default_memory_pool()));
   auto options = std::make_shared<cp::SetLookupOptions>(set.columns[0].data(),
                                                         cp::SetLookupOptions::EMIT_NULL);
-  return Judged(MakeKernelCall("is_in", {value}, std::move(options), {}), *value,
-                [ordinals](const ColumnFacts& facts) {
-                  Outcomes outcomes{false, true};
-                  for (const std::optional<Ordinal>& ordinal : ordinals) {
-                    const Outcomes one = JudgeComparison(Comparison::kEqual, ordinal, facts);
-                    outcomes = {outcomes.may_be_true || one.may_be_true,
-                                outcomes.may_be_false && one.may_be_false};
-                  }
-                  return outcomes;
-                });
+  StatusOr<BoundPtr> lookup = WordBytes(*value->type()) != 0
+                                  ? MakeWordLookup(value, *set.columns[0].data())
+                                  : MakeKernelCall("is_in", {value}, std::move(options), {});
+  return Judged(std::move(lookup), *value, [ordinals](const ColumnFacts& facts) {
+    Outcomes outcomes{false, true};
+    for (const std::optional<Ordinal>& ordinal : ordinals) {
+      const Outcomes one = JudgeComparison(Comparison::kEqual, ordinal, facts);
+      outcomes = {outcomes.may_be_true || one.may_be_true,
+                  outcomes.may_be_false && one.may_be_false};
+    }
+    return outcomes;
+  });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // AND, OR, NOT, COALESCE and CASE.
 
 #include <algorithm>
+#include <limits>
 
 #include "arrow/compute/exec.h"
 #include "arrow/datum.h"
@@ -120,7 +121,9 @@ class Negation final : public BoundExpr {
 // Its arguments are pairs of a test and a value, and a last value.
 class Case final : public BoundExpr {
  public:
-  explicit Case(const Args& args) : BoundExpr(args.back()->type(), args, {}) {}
+  // `labels` has the values in turn if they are all constants, and the result is then coded.
+  Case(const Args& args, DictionaryPtr labels)
+      : BoundExpr(args.back()->type(), args, {}), labels_(std::move(labels)) {}
 
  private:
   StatusOr<Column> Compute(const Rows& rows) const override {
@@ -137,15 +140,36 @@ class Case final : public BoundExpr {
         for (const std::int32_t row : TrueRows(test, rows.pool))
           picks[row].batch = std::min(picks[row].batch, branch);
       }
+      if (labels_ != nullptr) continue;
       const BoundExpr& value = *args()[branch < last ? first_arg + 1 : first_arg];
       const auto is_picked = [&](std::int64_t row) { return picks[row].batch == branch; };
       TANDEM_ASSIGN_OR_RETURN(ArrayPtr picked, EvaluateWhere(value, rows, is_picked));
       values.push_back({{std::move(picked)}, rows.size()});
     }
+    if (labels_ != nullptr) {
+      PodVector<std::uint32_t> codes(rows.pool, rows.size());
+      std::ranges::transform(picks, codes.begin(), &RowRef::batch);
+      return Column(MakeFlat(arrow::int32(), std::move(codes)), labels_);
+    }
     TANDEM_ASSIGN_OR_RETURN(const Gatherer gatherer, Gatherer::Make(values, rows.pool));
     return gatherer.Gather(0, picks);
   }
+
+  DictionaryPtr labels_;
 };
+
+// Null unless the values are all constant text.
+StatusOr<DictionaryPtr> LabelsOf(const Args& values) {
+  std::vector<Batch> labels;
+  for (const BoundPtr& value : values) {
+    if (value->constant() == nullptr || value->constant()->is_null() || !IsBytes(*value->type()))
+      return nullptr;
+    labels.push_back({{value->constant()->value()}, 1});
+  }
+  TANDEM_ASSIGN_OR_RETURN(const Batch joined, Concatenate(labels, arrow::default_memory_pool()));
+  return std::make_shared<const Dictionary>(joined.columns[0].data(),
+                                            std::numeric_limits<std::int32_t>::max());
+}
 
 StatusOr<BoundPtr> MakeConnective(Chain::Kind kind, Args terms) {
   for (BoundPtr& term : terms) {
@@ -201,7 +225,8 @@ StatusOr<BoundPtr> MakeCase(Args branches) {
   for (std::size_t i = 0; i < branches.size(); ++i) {
     TANDEM_ASSIGN_OR_RETURN(branches[i], is_value(i) ? values[i / 2] : AsPredicate(branches[i]));
   }
-  return Fold(std::make_shared<Case>(branches));
+  TANDEM_ASSIGN_OR_RETURN(DictionaryPtr labels, LabelsOf(values));
+  return Fold(std::make_shared<Case>(branches, std::move(labels)));
 }
 
 }  // namespace tandem::acero_lite

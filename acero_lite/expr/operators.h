@@ -83,6 +83,10 @@ StatusOr<BoundPtr> MakeContains(BoundPtr value, const std::string& piece);
 // Like string_view::find, in linear time.
 std::size_t FindPiece(std::string_view text, std::string_view piece);
 
+// regex_replace.cc
+StatusOr<BoundPtr> MakeRegexReplace(BoundPtr value, const std::string& pattern,
+                                    const std::string& replacement, bool every_match);
+
 // temporal.cc
 StatusOr<BoundPtr> MakeTemporalArithmetic(Arithmetic op, BoundPtr left, BoundPtr right);
 // The time that clocks in the timestamp's zone show, or the moment when clocks in `zone` show it.

@@ -32,17 +32,22 @@ Function KernelWithText(const std::string& name) {
   });
 }
 
-// Replaces every match or, if `limit` is 1, the first. A last argument 'g' lifts that limit.
-Function Replace(const char* name, std::int64_t limit) {
-  return {3, limit == 1 ? 4U : 3U, [=](Args args) -> Bound {
+Bound Replace(Args args) {
+  TANDEM_ASSIGN_OR_RETURN(const std::string piece, ConstantText(args[1]));
+  TANDEM_ASSIGN_OR_RETURN(const std::string replacement, ConstantText(args[2]));
+  if (piece.empty()) return args[0];
+  return MakeKernelCall("replace_substring", {args[0]},
+                        std::make_shared<cp::ReplaceSubstringOptions>(piece, replacement));
+}
+
+// A last argument 'g' also asks for every match.
+Function RegexReplace(bool every_match) {
+  return {3, every_match ? 3U : 4U, [=](Args args) -> Bound {
             TANDEM_ASSIGN_OR_RETURN(const std::string pattern, ConstantText(args[1]));
             TANDEM_ASSIGN_OR_RETURN(const std::string replacement, ConstantText(args[2]));
             if (args.size() == 4 && ConstantText(args[3]).value_or("") != "g")
               return UsageError("the only flag is 'g'");
-            if (pattern.empty()) return args[0];
-            return MakeKernelCall(name, {args[0]},
-                                  std::make_shared<cp::ReplaceSubstringOptions>(
-                                      pattern, replacement, args.size() == 4 ? -1 : limit));
+            return MakeRegexReplace(args[0], pattern, replacement, every_match || args.size() == 4);
           }};
 }
 
@@ -202,9 +207,9 @@ FunctionTable TextFunctions() {
       {"utf8_lpad", Pad("utf8_lpad")},
       {"utf8_rpad", Pad("utf8_rpad")},
       {"utf8_center", Pad("utf8_center")},
-      {"replace", Replace("replace_substring", -1)},
-      {"regexp_replace", Replace("replace_substring_regex", 1)},
-      {"replace_substring_regex", Replace("replace_substring_regex", -1)},
+      {"replace", {3, 3, Replace}},
+      {"regexp_replace", RegexReplace(/*every_match=*/false)},
+      {"replace_substring_regex", RegexReplace(/*every_match=*/true)},
       {"match_substring", WithText(MakeContains)},
       {"like", WithText(MakeLike)},
       {"ilike", WithText([](BoundPtr value, const std::string& pattern) {

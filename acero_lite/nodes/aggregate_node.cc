@@ -15,6 +15,8 @@ namespace {
 constexpr std::int64_t kFewGroups = 16'384;
 // A table of this many groups has left the cache, and is worth keeping only if its keys recur.
 constexpr std::int64_t kManyGroups = std::int64_t{1} << 20;
+// Where they hardly ever do, the worker goes on with tables that stay in the cache.
+constexpr std::int64_t kCachedGroups = 32'768;
 constexpr std::int64_t kMaxGroups = std::int64_t{1} << 30;
 // Growing a table, or emptying it, briefly takes this many times its size.
 constexpr std::int64_t kPeakFactor = 3;
@@ -37,6 +39,7 @@ class AggregateNode final : public ProducerNode {
     std::unique_ptr<GroupTable> table;
     Reservation reservation;
     std::int64_t rows = 0;  // Since the table was last emptied.
+    std::int64_t many_groups = kManyGroups;
   };
 
   std::unique_ptr<GroupTable> MakeTable() const {
@@ -73,10 +76,12 @@ class AggregateNode final : public ProducerNode {
     TANDEM_RETURN_IF_ERROR(worker->table->Add(batch));
     worker->rows += batch.rows;
     const std::int64_t groups = worker->table->groups();
-    if ((groups < kManyGroups || worker->rows >= 2 * groups) &&
+    if ((groups < worker->many_groups || worker->rows >= 2 * groups) &&
         Fits(*worker, context().thread_bytes()))
       return MakeReadyFuture();
     partitioned_ = true;
+    if (groups >= worker->many_groups)
+      worker->many_groups = worker->rows < groups + groups / 4 ? kCachedGroups : kManyGroups;
     return Empty(*worker, store_, 0);
   }
 

@@ -6,6 +6,7 @@
 
 #include "tandem/acero_lite/data/exchange.h"
 #include "tandem/acero_lite/data/gather.h"
+#include "tandem/acero_lite/data/simd.h"
 #include "tandem/acero_lite/expr/operators.h"
 
 namespace tandem::acero_lite {
@@ -63,6 +64,8 @@ StatusOr<CellText> CellText::Make(const Column& column, Pool* pool) {
                                             : Kind::kQuoted;
   TANDEM_ASSIGN_OR_RETURN(cells.array_,
                           CastArray(cells.array_, bytes ? arrow::binary() : arrow::utf8(), pool));
+  cells.may_need_escapes_ =
+      bytes || bare || simd::HasControlOr(R"(",;|\)", Strings(*cells.array_).Joined(column.rows()));
   return cells;
 }
 
@@ -73,7 +76,8 @@ std::string_view CellText::Plain(std::int64_t row, std::string& scratch) const {
     return scratch;
   }
   const std::string_view text = Strings(*array_)[row];
-  if (kind_ == Kind::kFloating && text.find_first_of(".en") == std::string_view::npos) {
+  if (kind_ == Kind::kFloating &&
+      std::ranges::none_of(text, [](char byte) { return byte == '.' || byte >= 'a'; })) {
     return scratch.append(text).append(".0");  // So that it reads back as what it was.
   }
   if (kind_ != Kind::kBytes) return text;
@@ -115,8 +119,10 @@ void CellText::AppendJson(std::int64_t row, std::string& out) const {
            : text == "inf"       ? "Infinity"
            : text == "-inf"      ? "-Infinity"
                                  : text;
-  } else {
+  } else if (may_need_escapes_) {
     AppendJsonString(text, out);
+  } else {
+    ((out += '"') += text) += '"';
   }
 }
 

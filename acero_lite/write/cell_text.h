@@ -19,6 +19,9 @@ class CellText {
   bool is_nested() const { return kind_ == Kind::kList || kind_ == Kind::kStruct; }
   bool is_text() const { return kind_ == Kind::kText || kind_ == Kind::kBytes; }
 
+  // Whether any value may hold a quote, backslash, control character or likely delimiter.
+  bool may_need_escapes() const { return may_need_escapes_; }
+
   // A value that is not null, unquoted. Nested values are JSON, and bytes outside ASCII are \xHH.
   std::string_view Plain(std::int64_t row, std::string& scratch) const;
   void AppendJson(std::int64_t row, std::string& out) const;
@@ -27,6 +30,7 @@ class CellText {
   enum class Kind { kBare, kFloating, kText, kBytes, kQuoted, kList, kStruct };
 
   Kind kind_ = Kind::kBare;
+  bool may_need_escapes_ = true;
   ArrayPtr array_;  // Of strings, unless it is nested.
   std::vector<CellText> children_;
 };

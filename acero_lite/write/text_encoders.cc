@@ -93,27 +93,29 @@ class CsvEncoder final : public TextEncoder {
       : TextEncoder(std::move(options)), delimiter_(delimiter) {}
 
  private:
-  void AppendField(std::string_view text, std::string& out) const {
+  void AppendField(std::string_view text, bool may_need_escapes, std::string& out) const {
     // Other likely delimiters are quoted too, so that no reader need guess which one the file uses.
     const auto is_special = [](char byte) {
       return byte == ',' || byte == '"' || byte == ';' || byte == '|' ||
              static_cast<unsigned char>(byte) < ' ';
     };
     if (!text.empty() && text.front() != ' ' && text.back() != ' ' &&
-        std::ranges::none_of(text, is_special)) {
+        (!may_need_escapes || std::ranges::none_of(text, is_special))) {
       out += text;
       return;
     }
     out += '"';
-    for (const char byte : text) out.append(byte == '"' ? 2 : 1, byte);
-    out += '"';
+    for (std::size_t quote = 0; (quote = text.find('"')) != std::string_view::npos;
+         text.remove_prefix(quote + 1))
+      (out += text.substr(0, quote + 1)) += '"';
+    (out += text) += '"';
   }
 
   std::string Header() const override {
     std::string header;
     for (const FieldPtr& field : schema().fields()) {
       if (!header.empty()) header += delimiter_;
-      AppendField(field->name(), header);
+      AppendField(field->name(), /*may_need_escapes=*/true, header);
     }
     return header + '\n';
   }
@@ -126,7 +128,7 @@ class CsvEncoder final : public TextEncoder {
       if (&cell != cells.data()) out += delimiter_;
       if (cell.IsNull(row)) continue;
       if (cell.is_text()) {
-        AppendField(cell.Plain(row, scratch), out);
+        AppendField(cell.Plain(row, scratch), cell.may_need_escapes(), out);
       } else {
         out += cell.Plain(row, scratch);
       }

@@ -255,6 +255,11 @@ def test_text_and_date_functions(agrees):
     calls += [
         f"split_part(s, '{at}', {n})" for at in ("a", "aa", "é") for n in (1, 2, 30, -1, -2, -30)
     ]
+    calls += [
+        rf"regexp_replace(s, '{pattern}', '<\0>'{flag})"
+        for pattern in (r"\Bb", r"a\B|ab", "x*", "", "1$")
+        for flag in ("", ", 'g'")
+    ]
     moment = "TIMESTAMP '2025-12-31 23:59:58.7'"
     for part in ("year", "quarter", "month", "day", "hour", "minute", "second"):
         calls.append(f"date_diff('{part}', t, DATE '2026-02-01')")

@@ -291,3 +291,17 @@ def test_of_racing_writers_exactly_one_creates_the_output(tmp_path, name):
     ]
     [winner] = [i for i, writer in enumerate(writers) if writer.wait() == 0]
     assert pq.read_table(tmp_path / name)["x"].to_pylist() == [winner] * 5000
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.jsonl"])
+def test_a_lone_special_character_is_escaped_wherever_it_lies(tmp_path, name):
+    columns = {
+        f"c{i}_{place}": ["first", "a" * place + special + "z"]
+        for i, special in enumerate('",;|\\\n\t')
+        for place in (1, 58, 59, 130)
+    }
+    pq.write_table(pa.table(columns), tmp_path / "in.parquet")
+    write(f"FROM '{tmp_path}/in.parquet'", tmp_path / name)
+    options = ", header => true" if name != "t.jsonl" else ""
+    source = f"{'csv' if options else 'json'}('{tmp_path / name}'{options})"
+    assert query(f"FROM {source}").to_pydict() == columns

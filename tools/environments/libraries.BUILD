@@ -65,6 +65,12 @@ conda_package(
 )
 
 conda_package(
+    name = "re2",
+    headers = ["re2/**"],
+    libraries = ["re2"],
+)
+
+conda_package(
     name = "simdjson",
     headers = ["simdjson.h"],
     libraries = ["simdjson"],

@@ -5,6 +5,7 @@ dependencies:
   - libarrow=25
   - libarrow-compute=25
   - libparquet=25
+  - re2=2025.11
   - simdjson=4.6
   - snappy=1.2
   - zstd=1.5
