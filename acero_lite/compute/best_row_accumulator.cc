@@ -4,7 +4,7 @@
 #include <string>
 
 #include "tandem/acero_lite/compute/accumulator.h"
-#include "tandem/acero_lite/data/gather.h"
+#include "tandem/acero_lite/data/gatherer.h"
 
 namespace tandem::acero_lite {
 namespace {

@@ -228,6 +228,22 @@ std::int64_t JoinProbe::Walk(std::int64_t max_pairs, std::int32_t* rows, JoinTab
   return pairs;
 }
 
+// In separate passes, so that the cache misses of different pairs overlap.
+std::int64_t JoinProbe::KeepEqualKeys(std::int64_t pairs, std::int32_t* rows,
+                                      JoinTable::Entry* entries) const {
+  const PodVector<RowRef> places = table_.RowsOf(std::span(entries, pairs));
+  PodVector<std::string_view> keys(table_.options_.pool, pairs);
+  std::ranges::transform(places, keys.begin(), [this](RowRef place) { return KeyOf(place); });
+  std::int64_t kept = 0;
+  for (std::int64_t i = 0; i < pairs; ++i) {
+    if (i + kPrefetchRows < pairs) __builtin_prefetch(keys[i + kPrefetchRows].data());
+    rows[kept] = rows[i];
+    entries[kept] = entries[i];
+    kept += static_cast<int>(keys[i] == keys_.bytes(rows[i]));
+  }
+  return kept;
+}
+
 void JoinProbe::Next(std::int64_t max_pairs, PodVector<std::int32_t>& rows,
                      PodVector<JoinTable::Entry>& entries) {
   rows.resize(max_pairs + 1);
@@ -249,11 +265,13 @@ void JoinProbe::Next(std::int64_t max_pairs, PodVector<std::int32_t>& rows,
     pairs = walk([words, own = keys_.words()](std::int64_t row, JoinTable::Entry entry) {
       return words[entry] == own[row];
     });
+  } else if (wanted_ == Wanted::kAll) {
+    pairs = walk(
+        [&](std::int64_t row, JoinTable::Entry entry) { return words[entry] == hashes_[row]; });
+    pairs = KeepEqualKeys(pairs, rows.data(), entries.data());
   } else {
     pairs = walk([&](std::int64_t row, JoinTable::Entry entry) {
-      if (words[entry] != hashes_[row]) return false;
-      const RowRef other = table_.rows_[entry];
-      return table_.key_bytes_[other.batch]->bytes(other.row) == keys_.bytes(row);
+      return words[entry] == hashes_[row] && KeyOf(table_.rows_[entry]) == keys_.bytes(row);
     });
   }
   rows.resize(pairs);

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "tandem/acero_lite/compute/group_index.h"
-#include "tandem/acero_lite/data/gather.h"
+#include "tandem/acero_lite/data/gatherer.h"
 
 namespace tandem::acero_lite {
 
@@ -120,6 +120,9 @@ class JoinProbe {
   template <class Equal>
   std::int64_t Walk(std::int64_t max_pairs, std::int32_t* rows, JoinTable::Entry* entries,
                     Equal equal);
+  std::int64_t KeepEqualKeys(std::int64_t pairs, std::int32_t* rows,
+                             JoinTable::Entry* entries) const;
+  std::string_view KeyOf(RowRef row) const { return table_.key_bytes_[row.batch]->bytes(row.row); }
 
   const JoinTable& table_;
   Wanted wanted_;

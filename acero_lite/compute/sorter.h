@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "tandem/acero_lite/data/gather.h"
+#include "tandem/acero_lite/data/gatherer.h"
 #include "tandem/acero_lite/data/keys.h"
 
 namespace tandem::acero_lite {

@@ -1,4 +1,5 @@
-// Copies chosen rows. Flat types and strings are copied here, and the rest by Arrow's kernels.
+// Copies chosen rows. Flat types, booleans and strings are copied here, and the rest by Arrow's
+// kernels.
 #pragma once
 
 #include <cstdint>
@@ -34,31 +35,5 @@ Column Spread(const Column& dense, PodVector<std::uint64_t> present, std::int64_
 
 // Needs at least one batch. Codes stay codes only if they share their dictionary.
 StatusOr<Batch> Concatenate(std::span<const Batch> batches, Pool* pool);
-
-struct RowRef {
-  std::uint32_t row;
-  std::uint32_t batch;
-};
-
-// Copies rows from anywhere in a list of batches.
-//
-// Threading: const methods may be called concurrently.
-class Gatherer {
- public:
-  // Needs at least one batch, all with the same types.
-  static StatusOr<Gatherer> Make(std::span<const Batch> batches, Pool* pool);
-
-  StatusOr<Column> Gather(int column, std::span<const RowRef> rows) const;
-  StatusOr<Batch> Gather(std::span<const RowRef> rows) const;
-
-  // The mean bytes per row of the widest batch.
-  std::int64_t row_bytes() const { return row_bytes_; }
-
- private:
-  class Chunks;
-
-  std::vector<std::shared_ptr<const Chunks>> columns_;
-  std::int64_t row_bytes_ = 0;
-};
 
 }  // namespace tandem::acero_lite

@@ -199,12 +199,15 @@ StatusOr<BoundPtr> MakeIn(Args value_and_choices) {
   }
   TANDEM_RETURN_IF_ERROR(Unify(value_and_choices));
   const BoundPtr& value = value_and_choices[0];
-  // A hash set would tell -0.0 from 0.0, and find NaN.
-  const bool hashable = !IsFloating(*value->type()) && value_and_choices.size() > 3;
+  const auto is_hashable = [many = value_and_choices.size() > 3](const Constant* choice) {
+    // NaN, which has no Ordinal, equals nothing, yet a hash set would find it.
+    return many && choice != nullptr && !choice->is_null() &&
+           (!IsFloating(*choice->type()) || OrdinalOf(*choice->value(), 0));
+  };
   Args members;
   Args terms;
   for (const BoundPtr& choice : std::span(value_and_choices).subspan(1)) {
-    if (hashable && choice->constant() != nullptr && !choice->constant()->is_null()) {
+    if (is_hashable(choice->constant())) {
       members.push_back(choice);
     } else {
       TANDEM_ASSIGN_OR_RETURN(terms.emplace_back(),

@@ -3,10 +3,12 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "arrow/array/array_base.h"
 #include "arrow/array/util.h"
 #include "arrow/compute/cast.h"
@@ -112,8 +114,31 @@ std::pair<Int128, Int128> RangeOf(const arrow::DataType& type) {
   }
 }
 
+// Digits and perhaps a point, few enough for 64 bits and for the scale. Nothing for other text.
+std::optional<Int128> ParseShortDecimal(std::string_view text, int scale) {
+  constexpr int kMostDigits = 18;
+  const bool negative = absl::ConsumePrefix(&text, "-");
+  const std::size_t point = text.find('.');
+  const auto decimals =
+      static_cast<int>(point == std::string_view::npos ? 0 : text.size() - point - 1);
+  if (text.empty() || text == "." || text.size() > kMostDigits || decimals > scale ||
+      scale > kMostDigits)
+    return std::nullopt;
+  std::int64_t digits = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (i == point) continue;
+    if (!absl::ascii_isdigit(text[i])) return std::nullopt;
+    digits = 10 * digits + (text[i] - '0');
+  }
+  return (negative ? -digits : digits) * PowerOfTen(scale - decimals);
+}
+
 // Arrow's own cast wraps what is too large, and refuses spare digits rather than round them.
 bool ParseDecimal(std::string_view text, const arrow::DataType& type, Int128& out) {
+  if (const std::optional<Int128> value = ParseShortDecimal(text, ScaleOf(type))) {
+    out = *value;
+    return std::max(out, -out) < PowerOfTen(DigitsOf(type));
+  }
   arrow::Decimal256 value;
   std::int32_t digits = 0;
   std::int32_t scale = 0;

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "arrow/compute/exec.h"
 #include "arrow/datum.h"
 #include "arrow/util/bit_util.h"
 #include "arrow/util/bitmap_ops.h"
 
-#include "tandem/acero_lite/data/gather.h"
+#include "tandem/acero_lite/data/gatherer.h"
 #include "tandem/acero_lite/expr/operators.h"
 
 namespace tandem::acero_lite {
@@ -26,6 +27,15 @@ bool Is(bool wanted, const arrow::ArrayData& booleans, std::int64_t row) {
          arrow::bit_util::GetBit(booleans.buffers[1]->data(), booleans.offset + row) == wanted;
 }
 
+// Gives one value for each of the `chosen` rows.
+StatusOr<Column> EvaluateAt(const BoundExpr& expr, const Rows& rows, RowIndices chosen) {
+  Batch subset{.rows = std::ssize(chosen), .position = rows.batch.position};
+  for (const ColumnId id : expr.columns()) {
+    TANDEM_ASSIGN_OR_RETURN(subset.columns.emplace_back(), Take(rows[id], chosen, rows.pool));
+  }
+  return expr.Evaluate({subset, Layout(expr.columns()), rows.pool});
+}
+
 // Evaluates `expr` for at least the rows that `matters(row)`. If it can fail, for those alone.
 StatusOr<ArrayPtr> EvaluateWhere(const BoundExpr& expr, const Rows& rows,
                                  absl::FunctionRef<bool(std::int64_t)> matters) {
@@ -39,12 +49,8 @@ StatusOr<ArrayPtr> EvaluateWhere(const BoundExpr& expr, const Rows& rows,
     return true;
   });
   if (chosen.size() == rows.size()) return expr.EvaluatePlain(rows);
-  Batch subset{.rows = chosen.size(), .position = rows.batch.position};
-  for (const ColumnId id : expr.columns()) {
-    TANDEM_ASSIGN_OR_RETURN(subset.columns.emplace_back(), Take(rows[id], chosen, rows.pool));
-  }
-  TANDEM_ASSIGN_OR_RETURN(const ArrayPtr values,
-                          expr.EvaluatePlain({subset, Layout(expr.columns()), rows.pool}));
+  TANDEM_ASSIGN_OR_RETURN(const Column some, EvaluateAt(expr, rows, chosen));
+  TANDEM_ASSIGN_OR_RETURN(const ArrayPtr values, Flatten(some, rows.pool));
   return TakeOrNull(values, MakeFlat(arrow::int32(), std::move(places), std::move(validity)),
                     rows.pool);
 }
@@ -126,25 +132,62 @@ class Case final : public BoundExpr {
       : BoundExpr(args.back()->type(), args, {}), labels_(std::move(labels)) {}
 
  private:
+  static constexpr std::uint32_t kOpen = ~std::uint32_t{0};  // No branch has taken the row yet.
+
+  // Whether evaluating all rows is safe, and likely cheaper than picking out the `wanted` ones.
+  static bool SuitsAllRows(const BoundExpr& expr, const Rows& rows, RowIndices wanted) {
+    return std::ssize(wanted) == rows.size() ||
+           (!expr.traits().may_fail && 4 * std::ssize(wanted) > rows.size());
+  }
+
+  static void KeepOpen(PodVector<std::int32_t>& list, const PodVector<RowRef>& picks) {
+    std::int64_t kept = 0;
+    for (const std::int32_t row : list) {
+      list[kept] = row;
+      kept += static_cast<int>(picks[row].batch == kOpen);
+    }
+    list.resize(kept);
+  }
+
+  // The `open` rows for which `test` is true.
+  static StatusOr<PodVector<std::int32_t>> Passing(const BoundExpr& test, const Rows& rows,
+                                                   RowIndices open,
+                                                   const PodVector<RowRef>& picks) {
+    const bool whole = SuitsAllRows(test, rows, open);
+    TANDEM_ASSIGN_OR_RETURN(const Column verdicts,
+                            whole ? test.Evaluate(rows) : EvaluateAt(test, rows, open));
+    PodVector<std::int32_t> passing = TrueRows(verdicts, rows.pool);
+    if (whole) {
+      KeepOpen(passing, picks);
+    } else {
+      for (std::int32_t& row : passing) row = open[row];
+    }
+    return passing;
+  }
+
   StatusOr<Column> Compute(const Rows& rows) const override {
-    const auto last = static_cast<std::uint32_t>(args().size() / 2);
-    PodVector<RowRef> picks(rows.pool, rows.size());
-    for (std::uint32_t row = 0; row < rows.size(); ++row) picks[row] = {.row = row, .batch = last};
+    PodVector<RowRef> picks(rows.pool, rows.size(), {.batch = kOpen});
+    PodVector<std::int32_t> open(rows.pool, rows.size());
+    std::iota(open.begin(), open.end(), 0);
     std::vector<Batch> values;
-    for (std::uint32_t branch = 0; branch <= last; ++branch) {
-      const std::size_t first_arg = std::size_t{2} * branch;
-      if (branch < last) {
-        const auto is_open = [&](std::int64_t row) { return picks[row].batch == last; };
-        TANDEM_ASSIGN_OR_RETURN(const ArrayPtr test,
-                                EvaluateWhere(*args()[first_arg], rows, is_open));
-        for (const std::int32_t row : TrueRows(test, rows.pool))
-          picks[row].batch = std::min(picks[row].batch, branch);
+    for (std::uint32_t branch = 0;; ++branch) {
+      const std::size_t test = std::size_t{2} * branch;
+      const bool last = test + 1 == args().size();
+      TANDEM_ASSIGN_OR_RETURN(const PodVector<std::int32_t> chosen,
+                              last ? std::exchange(open, PodVector<std::int32_t>(rows.pool))
+                                   : Passing(*args()[test], rows, open, picks));
+      const BoundExpr& value = *args()[last ? test : test + 1];
+      const bool whole = SuitsAllRows(value, rows, chosen);
+      for (std::uint32_t i = 0; i < chosen.size(); ++i)
+        picks[chosen[i]] = {whole ? static_cast<std::uint32_t>(chosen[i]) : i, branch};
+      if (labels_ == nullptr) {
+        TANDEM_ASSIGN_OR_RETURN(const Column picked,
+                                whole ? value.Evaluate(rows) : EvaluateAt(value, rows, chosen));
+        TANDEM_ASSIGN_OR_RETURN(ArrayPtr plain, Flatten(picked, rows.pool));
+        values.push_back({{std::move(plain)}, picked.rows()});
       }
-      if (labels_ != nullptr) continue;
-      const BoundExpr& value = *args()[branch < last ? first_arg + 1 : first_arg];
-      const auto is_picked = [&](std::int64_t row) { return picks[row].batch == branch; };
-      TANDEM_ASSIGN_OR_RETURN(ArrayPtr picked, EvaluateWhere(value, rows, is_picked));
-      values.push_back({{std::move(picked)}, rows.size()});
+      if (!chosen.empty()) KeepOpen(open, picks);
+      if (open.empty()) break;
     }
     if (labels_ != nullptr) {
       PodVector<std::uint32_t> codes(rows.pool, rows.size());

@@ -4,7 +4,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
-#include "absl/time/civil_time.h"
 #include "arrow/compute/api_scalar.h"
 
 #include "tandem/acero_lite/expr/operators.h"
@@ -38,10 +37,16 @@ StatusOr<BoundPtr> AsTimestamp(BoundPtr value) {
 
 // The same day of the month, or the month's last.
 std::int64_t AddMonths(std::int64_t days, std::int64_t months) {
-  constexpr absl::CivilDay kEpoch(1970, 1, 1);
-  const absl::CivilDay day = kEpoch + days;
-  const absl::CivilMonth month = absl::CivilMonth(day) + months;
-  return std::min(absl::CivilDay(month) + (day.day() - 1), absl::CivilDay(month + 1) - 1) - kEpoch;
+  namespace chrono = std::chrono;
+  // The calendar repeats every 400 years, and std::chrono's has only so many.
+  constexpr std::int64_t kCycleDays = 146'097;
+  constexpr std::int64_t kCycleMonths = 4800;
+  const chrono::year_month_day date{chrono::sys_days(chrono::days(days % kCycleDays))};
+  const chrono::year_month month =
+      date.year() / date.month() + chrono::months(months % kCycleMonths);
+  const chrono::sys_days moved(month / std::min(date.day(), (month / chrono::last).day()));
+  return moved.time_since_epoch().count() +
+         (days / kCycleDays + months / kCycleMonths) * kCycleDays;
 }
 
 // For values that count `ticks_per_day`.

@@ -1,8 +1,10 @@
 // SQL's functions of dates and times, whose arithmetic is in temporal.cc.
 
+#include <array>
 #include <chrono>
 #include <ctime>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "arrow/compute/api_scalar.h"
 
@@ -49,6 +51,11 @@ Bound Strptime(BoundPtr text, const std::string& format) {
                               const Rows& rows) -> StatusOr<ArrayPtr> {
     const Strings texts(*args[0]);
     for (std::int64_t row = 0; row < rows.size(); ++row) {
+      // What rolled over is at most three days into a month, or a day either way with an offset.
+      const std::chrono::sys_time<std::chrono::microseconds> moment{
+          std::chrono::microseconds(args[1]->GetValues<std::int64_t>(1)[row])};
+      const std::chrono::year_month_day date(std::chrono::floor<std::chrono::days>(moment));
+      if (date.day() > std::chrono::day(4) && date.day() < std::chrono::day(28)) continue;
       std::tm fields{.tm_mday = 1};
       if (args[0]->IsNull(row) ||
           strptime(std::string(texts[row]).c_str(), format.c_str(), &fields) == nullptr)
@@ -70,35 +77,45 @@ void AppendDigits(int value, std::size_t width, PodVector<char>& out) {
 }
 
 // Whether every code in the format is one of PrintTime's.
-bool IsNumericFormat(std::string_view format) {
+bool IsCommonFormat(std::string_view format) {
   for (std::size_t i = format.find('%'); i < format.size(); i = format.find('%', i + 2)) {
-    if (i + 1 == format.size() || !absl::StrContains("YmdHMS", format[i + 1])) return false;
+    if (i + 1 == format.size() || !absl::StrContains("YmdHMSbBaA", format[i + 1])) return false;
   }
   return true;
 }
 
 void PrintTime(std::string_view format, std::chrono::sys_seconds time, PodVector<char>& out) {
+  static constexpr std::array<std::string_view, 12> kMonths = {
+      "January", "February", "March",     "April",   "May",      "June",
+      "July",    "August",   "September", "October", "November", "December"};
+  static constexpr std::array<std::string_view, 7> kWeekdays = {
+      "Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"};
   const auto day = std::chrono::floor<std::chrono::days>(time);
   const std::chrono::year_month_day date(day);
+  const auto month = static_cast<int>(static_cast<unsigned>(date.month()));
   const auto second = static_cast<int>((time - day).count());
   for (std::size_t i = 0; i < format.size(); ++i) {
     if (format[i] != '%') {
       out.push_back(format[i]);
-      continue;
+    } else if (const char code = format[++i]; absl::StrContains("bBaA", code)) {
+      const std::string_view name = absl::ascii_tolower(code) == 'b'
+                                        ? kMonths[month - 1]
+                                        : kWeekdays[std::chrono::weekday(day).c_encoding()];
+      out.Append(absl::ascii_islower(code) ? name.substr(0, 3) : name);
+    } else {
+      AppendDigits(code == 'Y'   ? static_cast<int>(date.year())
+                   : code == 'm' ? month
+                   : code == 'd' ? static_cast<int>(static_cast<unsigned>(date.day()))
+                   : code == 'H' ? second / 3600
+                   : code == 'M' ? second / 60 % 60
+                                 : second % 60,
+                   code == 'Y' ? 4 : 2, out);
     }
-    const char code = format[++i];
-    AppendDigits(code == 'Y'   ? static_cast<int>(date.year())
-                 : code == 'm' ? static_cast<int>(static_cast<unsigned>(date.month()))
-                 : code == 'd' ? static_cast<int>(static_cast<unsigned>(date.day()))
-                 : code == 'H' ? second / 3600
-                 : code == 'M' ? second / 60 % 60
-                               : second % 60,
-                 code == 'Y' ? 4 : 2, out);
   }
 }
 
 // Arrow sends every value through a stream and a locale, which takes ten times as long.
-Bound NumericStrftime(BoundPtr value, const std::string& format) {
+Bound CommonStrftime(BoundPtr value, const std::string& format) {
   constexpr std::int64_t kFurthestSecond = std::int64_t{30'000} * 365 * 86'400;
   TANDEM_ASSIGN_OR_RETURN(value, MakeLocalTime(value));
   TANDEM_ASSIGN_OR_RETURN(value, MakeCast(value, arrow::timestamp(arrow::TimeUnit::SECOND)));
@@ -129,8 +146,7 @@ Bound Strftime(BoundPtr value, const std::string& format) {
     TANDEM_ASSIGN_OR_RETURN(
         value, MakeCast(value, arrow::timestamp(arrow::TimeUnit::SECOND, ZoneOf(*value->type()))));
   }
-  if (IsPointInTime(*value->type()) && IsNumericFormat(format))
-    return NumericStrftime(value, format);
+  if (IsPointInTime(*value->type()) && IsCommonFormat(format)) return CommonStrftime(value, format);
   return MakeKernelCall("strftime", {std::move(value)},
                         std::make_shared<cp::StrftimeOptions>(format));
 }

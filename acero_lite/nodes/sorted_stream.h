@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "tandem/acero_lite/data/gather.h"
+#include "tandem/acero_lite/data/gatherer.h"
 #include "tandem/acero_lite/plan/producer_node.h"
 
 namespace tandem::acero_lite {

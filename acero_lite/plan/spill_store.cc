@@ -14,7 +14,7 @@
 #include "arrow/record_batch.h"
 
 #include "tandem/acero_lite/data/exchange.h"
-#include "tandem/acero_lite/data/gather.h"
+#include "tandem/acero_lite/data/gatherer.h"
 #include "tandem/core/shared_future.h"
 
 namespace tandem::acero_lite {

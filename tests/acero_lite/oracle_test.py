@@ -249,6 +249,23 @@ def test_filtered_aggregates(agrees):
     agrees(f"FROM l |> AGGREGATE {values} GROUP BY b", f"SELECT b, {values} FROM l GROUP BY b")
 
 
+def test_each_branch_of_a_long_case_sees_only_its_rows(agrees):
+    tests = ["i = 0", "60 // i > 9", "id % 7 = 1", "b", "s < 'ab'", "60 % i = 0", "id < 700"]
+    cases = [
+        f"CASE {' '.join(f'WHEN {test} THEN {value(n)}' for n, test in enumerate(tests))} {rest} END"
+        for value, rest in [
+            (lambda n: f"id + {n}" if n == 0 else f"{n}00 // i", "ELSE id"),
+            (lambda n: f"'label {n % 5}'", "ELSE 'other'"),
+            (lambda n: "s" if n % 2 else "NULL", ""),
+        ]
+    ]
+    agrees(f"FROM l |> SELECT id, {', '.join(cases)}", f"SELECT id, {', '.join(cases)} FROM l")
+    agrees(
+        f"FROM l |> AGGREGATE count(*) GROUP BY {cases[1]}",
+        f"SELECT {cases[1]}, count(*) FROM l GROUP BY ALL",
+    )
+
+
 def test_text_and_date_functions(agrees):
     calls = [f"{pad}(s, {width}, 'é')" for pad in ("lpad", "rpad") for width in (0, 2, 5)]
     calls += [f"strpos(s || '-1', '{piece}')" for piece in ("", "1", "ab")]

@@ -350,3 +350,36 @@ def test_the_latest_rows_are_found_without_reading_the_rest(tmp_path):
         put(tmp_path / f"{i}.parquet", {"t": range(1000 * i, 1000 * i + 1000)}, row_group_size=100)
     rows, stats = query_with_stats(f"FROM '{tmp_path}' |> ORDER BY t DESC |> LIMIT 2")
     assert rows["t"].to_pylist() == [19_999, 19_998] and stats["row_groups_read"] == 1
+
+
+@pytest.mark.parametrize("stress", [[], ["--stress=spill"]])
+def test_nested_values_follow_their_rows_through_a_sort(tmp_path, stress):
+    rng = random.Random(0)
+
+    def maybe(value):
+        return None if rng.random() < 0.2 else value
+
+    def some(draw):
+        return maybe([draw() for _ in range(rng.randrange(4))])
+
+    point = pa.struct({"on": pa.bool_(), "tags": pa.list_(pa.large_string()), "none": pa.null()})
+    schema = pa.schema(
+        {
+            "k": pa.int64(),
+            "points": pa.list_(point),
+            "p": point,
+            "m": pa.map_(pa.string(), pa.bool_()),
+        }
+    )
+
+    def draw_point():
+        return maybe({"on": maybe(rng.random() < 0.5), "tags": some(lambda: str(rng.random()))})
+
+    rows = [
+        {"k": k, "points": some(draw_point), "p": draw_point(), "m": maybe([(str(k), k % 3 == 0)])}
+        for k in rng.sample(range(2500), 2500)
+    ]
+    table = pa.Table.from_pylist(rows, schema)
+    result = query("FROM '-' |> ORDER BY k", "--batch-rows=37", *stress, stdin=ipc_bytes(table))
+    result.validate(full=True)
+    assert result.equals(table.sort_by("k"))
