@@ -9,7 +9,17 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import contests, data, memory, report, shapes, slow_store, tpch_data, tpch_queries
+from bench import (
+    contests,
+    data,
+    events,
+    memory,
+    report,
+    shapes,
+    slow_store,
+    tpch_data,
+    tpch_queries,
+)
 from bench.answers import difference
 from bench.cases import Case, standard_cases
 from bench.contests import Contest
@@ -49,6 +59,11 @@ def other_shapes(root: Path) -> Suite:
     yield from ((name, contests.reading(case)) for name, case in shapes.cases(root).items())
 
 
+def everyday(root: Path) -> Suite:
+    generate(root, "events", events.write_all)
+    yield from ((name, contests.reading(case)) for name, case in events.cases(root).items())
+
+
 def tpch(root: Path) -> Suite:
     generate(root / "tpch", "tpch", lambda path: tpch_data.write(path, 1))
     yield from (
@@ -78,6 +93,7 @@ def threads(root: Path) -> Suite:
 SUITES = {
     "standard": standard,
     "shapes": other_shapes,
+    "everyday": everyday,
     "tpch": tpch,
     "writing": writing,
     "partitions": partitions,
