@@ -41,6 +41,7 @@ class JoinTable {
   Status Build();
 
   std::int64_t rows() const { return rows_.size() - 1; }
+  const std::vector<Batch>& batches() const { return batches_; }
   std::int64_t row_bytes() const { return gatherer_->row_bytes(); }
   PodVector<RowRef> RowsOf(std::span<const Entry> entries) const;
   const Gatherer& gatherer() const { return *gatherer_; }

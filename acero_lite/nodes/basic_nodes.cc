@@ -139,8 +139,8 @@ class ProjectNode final : public MapNode {
 
 class LimitNode final : public ProducerNode {
  public:
-  LimitNode(ExecPlan& plan, NodeTraits traits, std::int64_t offset, std::int64_t count)
-      : ProducerNode(plan, std::move(traits)), to_skip_(offset), wanted_(count) {}
+  LimitNode(ExecPlan& plan, NodeTraits traits, RowsToSkip offset, std::int64_t count)
+      : ProducerNode(plan, std::move(traits)), to_skip_(std::move(offset)), wanted_(count) {}
 
   Status StartProducing() override { return wanted_ == 0 ? End() : absl::OkStatus(); }
 
@@ -151,9 +151,9 @@ class LimitNode final : public ProducerNode {
   Future<> Finish(int /*input*/) override { return wanted_ > 0 ? End() : absl::OkStatus(); }
 
   Status Deliver(const Batch& batch) {
-    const std::int64_t skipped = std::min(to_skip_, batch.rows);
+    const std::int64_t skipped = std::min(*to_skip_, batch.rows);
     const std::int64_t rows = std::min(wanted_, batch.rows - skipped);
-    to_skip_ -= skipped;
+    *to_skip_ -= skipped;
     if (rows == 0) return absl::OkStatus();
     wanted_ -= rows;
     if (wanted_ == 0) input().StopProducing();
@@ -169,7 +169,7 @@ class LimitNode final : public ProducerNode {
   }
 
   Resequencer in_order_{*this, [this](const Batch& batch) { return Deliver(batch); }};
-  std::int64_t to_skip_;
+  RowsToSkip to_skip_;
   std::int64_t wanted_;
   std::int64_t next_unit_ = 0;
 };
@@ -233,9 +233,9 @@ ExecNode* AddProjectNode(ExecPlan& plan, NodeTraits traits, Layout input,
   return plan.Add<ProjectNode>(std::move(traits), std::move(input), std::move(variants));
 }
 
-ExecNode* AddLimitNode(ExecPlan& plan, NodeTraits traits, std::int64_t offset, std::int64_t count) {
+ExecNode* AddLimitNode(ExecPlan& plan, NodeTraits traits, RowsToSkip offset, std::int64_t count) {
   traits.ordered = true;
-  return plan.Add<LimitNode>(std::move(traits), offset, count);
+  return plan.Add<LimitNode>(std::move(traits), std::move(offset), count);
 }
 
 ExecNode* AddUnionNode(ExecPlan& plan, NodeTraits traits) {

@@ -12,6 +12,10 @@
 
 namespace tandem::acero_lite {
 
+// What is left of a limit's offset. The scan below may take rows off it, unread, until it has
+// emitted its first batch; from then on it belongs to the limit.
+using RowsToSkip = std::shared_ptr<std::int64_t>;
+
 // Gives the next record batch, or null at the end. Its calls never overlap.
 using PullBatch = std::function<Future<RecordBatchPtr>()>;
 
@@ -29,7 +33,7 @@ ExecNode* AddProjectNode(ExecPlan& plan, NodeTraits traits, Layout input,
                          std::vector<std::vector<BoundPtr>> variants);
 
 // Stops its input once it has enough.
-ExecNode* AddLimitNode(ExecPlan& plan, NodeTraits traits, std::int64_t offset, std::int64_t count);
+ExecNode* AddLimitNode(ExecPlan& plan, NodeTraits traits, RowsToSkip offset, std::int64_t count);
 
 // All inputs have the node's own types.
 ExecNode* AddUnionNode(ExecPlan& plan, NodeTraits traits);

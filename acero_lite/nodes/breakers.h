@@ -33,11 +33,20 @@ struct JoinSpec {
     Alone alone = Alone::kNone;
   };
 
+  // Two values of one type with WordBytes, one from each side.
+  struct Bound {
+    BoundPtr build;
+    BoundPtr probe;
+  };
+
   Side probe;
   Side build;
   std::size_t key_count = 0;
   bool emits_pairs = true;
   BoundPtr condition;  // Beside the keys' equality. May be null.
+  // With no keys, what the condition implies: start.build <= start.probe, end.build >= end.probe.
+  std::optional<Bound> start;
+  std::optional<Bound> end;
   std::vector<ColumnId> outputs;
   RuntimeFilterPtr probe_filter;    // Told of the build side's first key. May be null.
   bool build_is_selective = false;  // So that testing each probe row against it is likely to pay.

@@ -28,10 +28,8 @@ class JoinNode final : public ProducerNode {
         spec_(std::move(spec)),
         account_(context().budget(), kBreakerFloorBytes, report().peak_bytes),
         // The second limit keeps a table within its 32-bit entries.
-        build_side_(
-            context(), account_,
-            {.extra_row_bytes = JoinTable::kExtraRowBytes, .max_bytes = 16 * JoinTable::kMaxRows}) {
-  }
+        build_side_(context(), account_,
+                    {.extra_row_bytes = ExtraRowBytes(), .max_bytes = 16 * JoinTable::kMaxRows}) {}
 
   ~JoinNode() override { Withdraw(); }
 
@@ -52,8 +50,12 @@ class JoinNode final : public ProducerNode {
     if (spec_.probe_filter != nullptr) spec_.probe_filter->Publish({});
   }
 
-  JoinStreams StreamsOver(JoinTable& table) const {
-    return {spec_, *schema(), table, context().batch_rows()};
+  std::int64_t ExtraRowBytes() const {
+    return JoinTable::kExtraRowBytes + (spec_.start || spec_.end ? RangeIndex::kRowBytes : 0);
+  }
+
+  JoinStreams StreamsOver(JoinTable& table, const std::optional<RangeIndex>& ranges) const {
+    return {spec_, *schema(), table, ranges, context().batch_rows()};
   }
 
   Future<> Consume(int input, Batch batch) override {
@@ -69,7 +71,7 @@ class JoinNode final : public ProducerNode {
     if (probe_side_) co_return co_await probe_side_->Add(std::move(batch));
     PodVector<bool> matched(pool(), spec_.probe.alone == Alone::kNone ? 0 : batch.rows, false);
     co_return co_await Emit(
-        StreamsOver(*table_).Probe(std::move(batch), matched.data(), /*last_table=*/true));
+        StreamsOver(*table_, ranges_).Probe(std::move(batch), matched.data(), /*last_table=*/true));
   }
 
   Future<> Finish(int input) override {
@@ -111,6 +113,7 @@ class JoinNode final : public ProducerNode {
         "load keys", table_->parts(), [this](std::int64_t part) { return table_->Load(part); }));
     if (stopped()) co_return absl::OkStatus();
     TANDEM_CO_RETURN_IF_ERROR(Timed([this] { return table_->Index(); }));
+    ranges_ = Timed([this] { return RangeIndex::Make(spec_, *table_); });
     const auto link = [this](std::int64_t part) {
       table_->Link(part);
       return absl::OkStatus();
@@ -148,7 +151,7 @@ class JoinNode final : public ProducerNode {
 
   Future<> PartitionBuildSide(Pieces pieces) {
     const auto tables =
-        static_cast<std::uint64_t>(TotalBytes(pieces, JoinTable::kExtraRowBytes) / TableBytes());
+        static_cast<std::uint64_t>(TotalBytes(pieces, ExtraRowBytes()) / TableBytes());
     partition_bits_ =
         std::clamp(static_cast<int>(std::bit_width(tables + tables / 4)), 1, kMaxPartitionBits);
     const Router route = HashRouter(context(), spec_.key_count, partition_bits_, 0);
@@ -173,21 +176,23 @@ class JoinNode final : public ProducerNode {
     } else if (spec_.build.alone != Alone::kNone) {
       const auto emit = [this](std::int64_t task) {
         const std::int64_t first = 1 + task * kEntriesPerTask;
-        return Emit(StreamsOver(*table_).BuildRowsAlone(
-            first, std::min(first + kEntriesPerTask, table_->rows() + 1)));
+        return Emit(
+            StreamsOver(*table_, ranges_)
+                .BuildRowsAlone(first, std::min(first + kEntriesPerTask, table_->rows() + 1)));
       };
       TANDEM_CO_RETURN_IF_ERROR(
           co_await InParallel("emit build rows", table_->rows() / kEntriesPerTask + 1, emit));
     }
     Withdraw();
     table_.reset();
+    ranges_.reset();
     reserved_.clear();
     co_return FinishOutput();
   }
 
   Future<> JoinPartition(int partition) {
     std::vector<Pieces> tables =
-        SplitIntoRuns(build_partitions_->Take(partition), TableBytes(), JoinTable::kExtraRowBytes);
+        SplitIntoRuns(build_partitions_->Take(partition), TableBytes(), ExtraRowBytes());
     if (tables.empty() && spec_.probe.alone == Alone::kUnmatched) tables.emplace_back();
     const std::vector<Pieces> runs =
         SplitIntoRuns(probe_side_->store().Take(partition), context().lane_bytes() / 4);
@@ -198,6 +203,7 @@ class JoinNode final : public ProducerNode {
       TANDEM_CO_ASSIGN_OR_RETURN(const std::shared_ptr<JoinTable> table,
                                  co_await LoadTable(std::move(pieces)));
       TANDEM_CO_RETURN_IF_ERROR(Timed([&] { return table->Build(); }));
+      const auto ranges = Timed([&] { return RangeIndex::Make(spec_, *table); });
       std::int64_t first_row = 0;
       for (const Pieces& run : runs) {
         TANDEM_CO_ASSIGN_OR_RETURN(std::vector<Batch> batches, co_await LoadPieces(context(), run));
@@ -207,12 +213,13 @@ class JoinNode final : public ProducerNode {
           const std::int64_t first = std::exchange(
               first_row, first_row + (spec_.probe.alone == Alone::kNone ? 0 : batch.rows));
           if (matched.size() < first_row) matched.resize(first_row, false);
-          TANDEM_CO_RETURN_IF_ERROR(co_await Emit(
-              StreamsOver(*table).Probe(std::move(batch), matched.data() + first, is_last)));
+          TANDEM_CO_RETURN_IF_ERROR(
+              co_await Emit(StreamsOver(*table, ranges)
+                                .Probe(std::move(batch), matched.data() + first, is_last)));
         }
       }
       TANDEM_CO_RETURN_IF_ERROR(
-          co_await Emit(StreamsOver(*table).BuildRowsAlone(1, table->rows() + 1)));
+          co_await Emit(StreamsOver(*table, ranges).BuildRowsAlone(1, table->rows() + 1)));
     }
     co_return absl::OkStatus();
   }
@@ -228,6 +235,7 @@ class JoinNode final : public ProducerNode {
   // Set before the build is announced.
   bool ended_early_ = false;
   std::shared_ptr<JoinTable> table_;
+  std::optional<RangeIndex> ranges_;
   Pieces reserved_;  // The table's rows, which hold its reservation.
   int partition_bits_ = 0;
   std::optional<SpillStore> build_partitions_;

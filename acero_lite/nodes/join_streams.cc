@@ -53,10 +53,8 @@ class ProbeStream {
         entries_(pool()) {}
 
   StatusOr<std::optional<Batch>> operator()() {
-    if (!std::exchange(started_, true))
-      TANDEM_RETURN_IF_ERROR(
-          probe_.Start(std::span(batch_.columns).first(join_.spec.key_count), batch_.rows));
-    if (!probe_.done()) return NextPairs();
+    if (!std::exchange(started_, true)) TANDEM_RETURN_IF_ERROR(Start());
+    if (!(range_probe_ ? range_probe_->done() : probe_.done())) return NextPairs();
     if (!std::exchange(alone_pending_, false)) return std::nullopt;
     rows_.resize(batch_.rows + 1);
     std::int64_t count = 0;
@@ -71,9 +69,20 @@ class ProbeStream {
  private:
   Pool* pool() const { return join_.table.options().pool; }
 
+  Status Start() {
+    if (!join_.ranges)
+      return probe_.Start(std::span(batch_.columns).first(join_.spec.key_count), batch_.rows);
+    range_probe_.emplace(*join_.ranges, batch_);
+    return absl::OkStatus();
+  }
+
   StatusOr<Batch> NextPairs() {
     const JoinSpec& spec = join_.spec;
-    probe_.Next(max_pairs_, rows_, entries_);
+    if (range_probe_) {
+      range_probe_->Next(max_pairs_, rows_, entries_);
+    } else {
+      probe_.Next(max_pairs_, rows_, entries_);
+    }
     if (spec.condition != nullptr && !rows_.empty())
       TANDEM_RETURN_IF_ERROR(KeepPairsThatPass(*spec.condition));
     if (spec.probe.alone != Alone::kNone) {
@@ -105,6 +114,7 @@ class ProbeStream {
   bool alone_pending_;
   std::int64_t max_pairs_;
   JoinProbe probe_;
+  std::optional<RangeProbe> range_probe_;  // Takes its place.
   PodVector<std::int32_t> rows_;
   Entries entries_;
 };

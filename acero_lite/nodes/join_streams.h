@@ -3,6 +3,7 @@
 
 #include "tandem/acero_lite/compute/join_table.h"
 #include "tandem/acero_lite/nodes/breakers.h"
+#include "tandem/acero_lite/nodes/range_index.h"
 #include "tandem/acero_lite/plan/producer_node.h"
 
 namespace tandem::acero_lite {
@@ -20,6 +21,7 @@ struct JoinStreams {
   const JoinSpec& spec;
   const arrow::Schema& schema;
   JoinTable& table;
+  const std::optional<RangeIndex>& ranges;
   int batch_rows;
 };
 

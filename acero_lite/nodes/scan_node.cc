@@ -156,8 +156,7 @@ class ScanNode final : public ProducerNode {
       if (!unit) break;
       const bool ours =
           shards_files_ || static_cast<int>(place % spec_.shard.count) == spec_.shard.index;
-      if (!ours || !file->MayMatch(Tests(&RuntimeFilter::Tests::for_bounds), &*unit) ||
-          (top_ && top_->RulesOut(FactsOfTopKey(*file, *unit)))) {
+      if (!ours || TrySkip(*file, *unit)) {
         if (ours) Count(*unit, report().units_skipped, context().stats().row_groups_skipped);
         context().stats().input_bytes_done += unit->file_bytes;
         continue;
@@ -167,6 +166,17 @@ class ScanNode final : public ProducerNode {
       if (!(co_await Admit(file, *std::move(unit))).ok()) break;
     }
     co_return absl::OkStatus();
+  }
+
+  bool TrySkip(const ScannedFile& file, const ScanUnit& unit) {
+    if (spec_.offset != nullptr && spec_.filters.empty() && next_unit_ == 0 && unit.rows &&
+        *unit.rows <= *spec_.offset) {
+      *spec_.offset -= *unit.rows;
+      rows_admitted_ += *unit.rows;
+      return true;
+    }
+    return !file.MayMatch(Tests(&RuntimeFilter::Tests::for_bounds), &unit) ||
+           (top_ && top_->RulesOut(FactsOfTopKey(file, unit)));
   }
 
   // Completes when the unit has its permit.

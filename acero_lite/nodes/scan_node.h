@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "tandem/acero_lite/formats/dataset.h"
+#include "tandem/acero_lite/nodes/basic_nodes.h"
 #include "tandem/acero_lite/nodes/runtime_filter.h"
 #include "tandem/acero_lite/nodes/top_rows.h"
 #include "tandem/acero_lite/plan/exec_plan.h"
@@ -34,6 +35,7 @@ struct ScanSpec {
   std::vector<BoundPtr> filters;
   std::vector<RuntimeFilterPtr> runtime_filters;
   std::optional<std::int64_t> limit;  // The scan may end once it has given this many rows.
+  RowsToSkip offset;                  // May be null.
   std::optional<TopRows> top;         // Of the rows that pass the filters, only these matter.
   Shard shard;
 };

@@ -24,10 +24,17 @@ struct Side {
   Alone alone = Alone::kNone;
 };
 
+// A condition says that one side's value is at most the other's.
+struct Inequality {
+  int lesser_side;
+  Args values;  // By side.
+};
+
 struct JoinStep {
   JoinType type;
   std::array<Side, 2> sides;
   std::vector<Filter> conditions;
+  std::vector<Inequality> inequalities;
   std::vector<std::string> key_texts;
 
   bool emits_pairs() const { return type != JoinType::kSemi && type != JoinType::kAnti; }
@@ -84,6 +91,10 @@ struct JoinStep {
     const int build =
         sides[kLeft].step.estimate.rows < sides[kRight].step.estimate.rows ? kLeft : kRight;
     const int probe = 1 - build;
+    for (const auto& [lesser_side, values] : inequalities) {
+      std::optional<JoinSpec::Bound>& bound = lesser_side == build ? spec.start : spec.end;
+      if (spec.key_count == 0 && !bound) bound = {values[build], values[probe]};
+    }
     if (spec.key_count > 0 && DropsUnmatched(probe)) {
       const BoundPtr key = builder.Ref(sides[probe].keys[0].id);
       below[probe].runtime_filters.push_back(spec.probe_filter =
@@ -159,6 +170,12 @@ class JoinBinder {
       if (IsOf(kRight, *a)) std::swap(a, b);
       if (IsOf(kLeft, *a) && IsOf(kRight, *b)) return AddKey(term, {a, b});
     }
+    const std::vector<Expr>& args = term->args;
+    const std::string& function = term->function;
+    if (function == "<" || function == "<=") NoteAtMost(args[0], args[1], both);
+    if (function == ">" || function == ">=" || function == "between")
+      NoteAtMost(args[1], args[0], both);
+    if (function == "between") NoteAtMost(args[0], args[2], both);
     const Filter filter{std::move(test), term.ToString()};
     for (const int side : {kLeft, kRight}) {
       if (!IsOf(side, *filter.test) || !filter.can_move() || !join_.DropsUnmatched(side)) continue;
@@ -220,6 +237,18 @@ class JoinBinder {
   bool IsOf(int side, const BoundExpr& expr) const {
     return !expr.columns().empty() &&
            std::ranges::includes(join_.sides[side].step.columns, expr.columns());
+  }
+
+  void NoteAtMost(const Expr& lesser, const Expr& greater, const Scope& both) {
+    Args pair = {Bind(lesser, both).value_or(nullptr), Bind(greater, both).value_or(nullptr)};
+    if (pair[0] == nullptr || pair[1] == nullptr || !Unify(pair).ok()) return;
+    const int lesser_side = IsOf(kRight, *pair[0]) ? kRight : kLeft;
+    if (lesser_side == kRight) std::swap(pair[0], pair[1]);
+    if (IsOf(kLeft, *pair[kLeft]) && IsOf(kRight, *pair[kRight]) &&
+        WordBytes(*pair[0]->type()) != 0 && !pair[0]->traits().varies &&
+        !pair[1]->traits().varies) {
+      join_.inequalities.push_back({lesser_side, std::move(pair)});
+    }
   }
 
   Status AddKey(const Expr& written, Args pair) {

@@ -63,6 +63,7 @@ struct Sort {
     const std::int64_t most =
         std::min(kMaxTopK, builder.plan().context().thread_bytes() / kTopKRowBytes);
     const std::optional<std::int64_t> limit = std::exchange(demand.limit, std::nullopt);
+    demand.offset = nullptr;
     const bool top_k = limit && *limit <= most;
     std::vector<ColumnId> ids = keys;
     SortKeys sort{.orders = orders};
@@ -231,14 +232,17 @@ StatusOr<Relation> BindStage(PlanBuilder& builder, Relation input, const stages:
     std::int64_t needed = 0;
     if (__builtin_add_overflow(stage.count, stage.offset, &needed))
       needed = std::numeric_limits<std::int64_t>::max();
+    const auto offset = std::make_shared<std::int64_t>(stage.offset);
     TANDEM_ASSIGN_OR_RETURN(
-        Built built, below.build({.columns = demand.columns, .limit = needed, .ordered = true}));
+        Built built,
+        below.build(
+            {.columns = demand.columns, .limit = needed, .offset = offset, .ordered = true}));
     const std::string detail = stage.offset == 0
                                    ? absl::StrCat(stage.count)
                                    : absl::StrCat(stage.count, " offset ", stage.offset);
     built.node = AddLimitNode(builder.plan(),
                               builder.Traits("limit", detail, {{built.node}}, built.layout.ids()),
-                              stage.offset, stage.count);
+                              offset, stage.count);
     return built;
   };
   const Estimate before = input.step.estimate;
@@ -269,6 +273,7 @@ StatusOr<Relation> BindUnion(PlanBuilder& builder, Relation first, Relation seco
                             builder.Extended(std::move(second.step), columns[1])};
   const auto build = [&builder, steps](Demand demand) -> StatusOr<Built> {
     demand.ordered = false;
+    demand.offset = nullptr;
     const std::vector<ColumnId> ids(demand.columns.begin(), demand.columns.end());
     std::vector<NodeInput> inputs;
     for (const Step& step : steps) {

@@ -78,6 +78,7 @@ Relation BindScan(PlanBuilder& builder, std::shared_ptr<const Dataset> dataset, 
                   .outputs = {demand.columns.begin(), demand.columns.end()},
                   .runtime_filters = demand.runtime_filters,
                   .limit = demand.limit,
+                  .offset = demand.offset,
                   .top = demand.top,
                   .shard = shard};
     for (const Filter& filter : demand.filters)

@@ -2,8 +2,6 @@
 
 #include "absl/strings/str_join.h"
 
-#include "tandem/acero_lite/nodes/basic_nodes.h"
-
 namespace tandem::acero_lite {
 
 ColumnSet IdsOf(const Scope& scope) {
@@ -135,9 +133,11 @@ Step PlanBuilder::Extended(Step input, std::vector<Computed> added) {
                          [&](const RuntimeFilterPtr& filter) {
                            return input.columns.contains(filter->column()->columns()[0]);
                          });
-    if (above.empty()) below.limit = demand.limit;
-    if (above.empty() && demand.top && input.columns.contains(demand.top->key))
-      below.top = demand.top;
+    if (above.empty()) {
+      below.limit = demand.limit;
+      below.offset = demand.offset;
+      if (demand.top && input.columns.contains(demand.top->key)) below.top = demand.top;
+    }
     std::vector<Computed> outputs;
     for (const ColumnId id : demand.columns) {
       const auto own = std::ranges::find(added, id, &Computed::id);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "tandem/acero_lite/expr/scope.h"
+#include "tandem/acero_lite/nodes/basic_nodes.h"
 #include "tandem/acero_lite/nodes/runtime_filter.h"
 #include "tandem/acero_lite/nodes/top_rows.h"
 #include "tandem/acero_lite/plan/exec_plan.h"
@@ -36,6 +37,7 @@ struct Demand {
   std::vector<Filter> filters;                    // Must be applied, in this order.
   std::vector<RuntimeFilterPtr> runtime_filters;  // May be applied.
   std::optional<std::int64_t> limit;  // No more rows than this will be read, after the filters.
+  RowsToSkip offset;                  // The first rows after the filters, which may be left out.
   std::optional<TopRows> top;         // No other rows matter, after the filters.
   bool ordered = false;
 

@@ -131,6 +131,11 @@ def test_values(source):
         ("AGGREGATE last(point.x)", [3]),
         ("WHERE false |> AGGREGATE sum(n)", [None]),
         ("SET n = n + 1 |> RENAME n AS m |> DROP s |> SELECT M", [1, 3, 3]),
+        (
+            "AS a |> FULL JOIN ({source}) AS b ON a.n * b.n != 0 AND 4 // a.n <= 4 // b.n |> AGGREGATE count(*)",
+            [6],
+        ),
+        ("AS a |> JOIN ({source}) AS b ON a.f <= b.f |> AGGREGATE count(*)", [4]),
         ("AS a |> JOIN ({source}) AS b USING (f) |> AGGREGATE count(*)", [4]),
         (
             "FULL JOIN ({source} |> SELECT n + 2 AS n) USING (n) |> SELECT n |> ORDER BY 1",

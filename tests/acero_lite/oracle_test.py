@@ -285,7 +285,16 @@ def test_text_and_date_functions(agrees):
 
 
 @pytest.mark.parametrize("kind", ["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"])
-@pytest.mark.parametrize("on", ["l.i = r.id", "l.s = r.s AND l.id % 7 < r.id % 5"])
+@pytest.mark.parametrize(
+    "on",
+    [
+        "l.i = r.id",
+        "l.s = r.s AND l.id % 7 < r.id % 5",
+        "l.id BETWEEN r.id * 3 - r.i AND r.id * 3 + r.id % 4",
+        "l.f < r.d AND l.t > r.t",
+        "r.id > l.id + 100",
+    ],
+)
 @pytest.mark.parametrize(("first", "second"), ["lr", "rl"])
 def test_every_join_with_either_side_built(agrees, kind, on, first, second):
     columns = f"{first}.id AS a" + ("" if kind in ("SEMI", "ANTI") else f", {second}.id AS b")

@@ -81,7 +81,7 @@ def test_statistics_skip_row_groups_and_a_limit_reads_only_what_it_needs(tmp_pat
     rows, stats = query_with_stats(f"FROM '{tmp_path}' |> WHERE x BETWEEN 240 AND 260")
     assert (len(rows), stats["row_groups_read"], stats["row_groups_skipped"]) == (21, 2, 22)
     rows, stats = query_with_stats(f"FROM '{tmp_path}' |> LIMIT 10 OFFSET 245")
-    assert (rows["x"].to_pylist(), stats["row_groups_read"]) == (list(range(245, 255)), 6)
+    assert (rows["x"].to_pylist(), stats["row_groups_read"]) == (list(range(245, 255)), 2)
     _, stats = query_with_stats(
         f"FROM '{tmp_path}' |> JOIN (FROM '{tmp_path}/part-3.parquet') USING (x)"
     )
@@ -383,3 +383,21 @@ def test_nested_values_follow_their_rows_through_a_sort(tmp_path, stress):
     result = query("FROM '-' |> ORDER BY k", "--batch-rows=37", *stress, stdin=ipc_bytes(table))
     result.validate(full=True)
     assert result.equals(table.sort_by("k"))
+
+
+def test_an_offset_passes_over_row_groups_unread(tmp_path):
+    for i in range(5):
+        put(tmp_path / f"{i}.parquet", {"x": range(100 * i, 100 * i + 100)}, row_group_size=30)
+    source = f"FROM '{tmp_path}'"
+    rows, stats = query_with_stats(f"{source} |> SELECT x + 1 |> LIMIT 2 OFFSET 429")
+    assert rows[0].to_pylist() == [430, 431] and stats["row_groups_read"] == 2
+    for stages, expected in {
+        "": range(500),
+        "|> WHERE x % 2 = 0": range(0, 500, 2),
+        "|> ORDER BY x DESC": range(499, -1, -1),
+        "|> LIMIT 300 OFFSET 95": range(95, 395),
+    }.items():
+        for offset in [30, 100, 245, 499, 500]:
+            rows = query(f"{source} {stages} |> LIMIT 7 OFFSET {offset}")
+            assert rows["x"].to_pylist() == list(expected[offset : offset + 7])
+    assert len(query(f"{source} |> UNION ALL ({source}) |> LIMIT 999 OFFSET 900")) == 100
