@@ -159,6 +159,9 @@ StatusOr<ArrayPtr> ParseAs(const ArrayPtr& values, const CastTarget& target) {
   using Value = arrow::internal::StringConverter<ArrowType>::value_type;
   const auto& type = static_cast<const ArrowType&>(*target.type);
   return ParseEach<Value>(values, target, [&](std::string_view text, Value& out) {
+    if (text.size() > 1 && text[0] == '+' && arrow::is_integer(type.id()) &&
+        absl::ascii_isdigit(text[1]))
+      text.remove_prefix(1);
     if (!arrow::internal::ParseValue(type, text.data(), text.size(), &out)) return false;
     if constexpr (std::is_floating_point_v<Value>) {
       return !std::isinf(out) || absl::StrContainsIgnoreCase(text, "inf");

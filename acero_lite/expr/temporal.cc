@@ -29,7 +29,8 @@ bool IsInterval(const BoundPtr& value) {
 // Dates, and quoted text, become timestamps.
 StatusOr<BoundPtr> AsTimestamp(BoundPtr value) {
   if (value->type()->id() == Type::TIMESTAMP) return value;
-  if (!IsPointInTime(*value->type()) && value->constant() == nullptr) {
+  if (!IsPointInTime(*value->type()) &&
+      (value->constant() == nullptr || IsNumber(*value->type()))) {
     return UsageError("expected a DATE or TIMESTAMP, not ", TypeName(*value->type()));
   }
   return MakeCast(std::move(value), arrow::timestamp(TimeUnit::MICRO));
@@ -260,6 +261,12 @@ StatusOr<BoundPtr> MakeDateDiff(std::string_view part, BoundPtr start, BoundPtr 
                       "'; choose from year, quarter, month, day, hour, minute, second");
   }
   Args ends = {std::move(start), std::move(end)};
+  for (BoundPtr& each : ends) {  // Nanoseconds could not hold a distant date at the other end.
+    if (each->type()->id() != Type::TIMESTAMP || UnitOf(each) != TimeUnit::NANO) continue;
+    TANDEM_ASSIGN_OR_RETURN(each, MakeDateTrunc("second", each));
+    TANDEM_ASSIGN_OR_RETURN(
+        each, MakeCast(each, arrow::timestamp(TimeUnit::MICRO, ZoneOf(*each->type()))));
+  }
   TANDEM_RETURN_IF_ERROR(Unify(ends));
   for (BoundPtr& each : ends) {
     TANDEM_ASSIGN_OR_RETURN(each, AsTimestamp(each));

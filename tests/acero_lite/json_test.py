@@ -110,11 +110,15 @@ def test_numbers_that_are_not_finite():
     ("line", "cause"),
     [
         (b'{"x": 1, "x": 2}', "comes twice"),
-        (b'{"x": 1} {"x": 2}', "more follows"),
+        (b'{"x": 1}, {"x": 2}', ""),
+        (b'{"x": 1} {"x": {"k": 2}', ""),
+        ('{"x": 12€}'.encode(), "'12€' is not a JSON value"),
+        (b'{"x": 007}', "'007' is not a JSON value"),
+        (b'{"x": 1, "d": "soon"}', "'soon'"),
         (b'{"x": 1 "s": "a"}', "not valid JSON"),
         (b'{"x": 1, "o": {"k": 1}', "not valid JSON"),
         (b'{"x": tru}', "'tru' is not a JSON value"),
-        (b'{"x": 1e999}', "too large"),
+        (b'{"x": 1e999}', "1e999 does not fit"),
         (b'{"x": "1"}', "a string"),
         (b'{"o": {"k": [1]}}', "an array"),
         (b'{"s": "\xe9"}', "not UTF-8"),
@@ -123,6 +127,13 @@ def test_numbers_that_are_not_finite():
 )
 def test_a_bad_line_is_named(tmp_path, good_lines, line, cause):
     path = tmp_path / "t.jsonl"
-    path.write_bytes(b'{"x": 1, "s": "a", "o": {"k": 1}}\n' * good_lines + line + b"\n")
-    message = refusal(1, f"FROM '{path}'", "--format=arrow")
+    path.write_bytes(
+        b'{"x": 1, "s": "a", "o": {"k": 1}, "d": "2026-01-01"}\n' * good_lines + line + b"\n"
+    )
+    message = refusal(1, f"FROM json('{path}', types => {{d: 'DATE'}})", "--format=arrow")
     assert f"line {good_lines + 1}: " in message and cause in message
+
+
+def test_objects_that_share_a_line_and_numbers_too_small_to_hold():
+    lines = b'{"x": 1}{"x": 2} {"x": 3}\r{"x": 1e-400}\n' + b"\n" * 300_000 + b'{"x": 5}'
+    assert query("FROM json('-')", stdin=lines)["x"].to_pylist() == [1, 2, 3, 0, 5]

@@ -134,3 +134,9 @@ def test_too_low_a_limit_says_what_would_do(lineitem):
         [TANDEM, "query", f"FROM {lineitem}", "--memory-limit", "1MiB"], capture_output=True
     )
     assert done.returncode == 2 and b"needs at least 8 MiB" in done.stderr
+
+
+def test_json_whose_every_line_has_a_member_of_its_own(tmp_path):
+    path = tmp_path / "t.jsonl"
+    path.write_text("".join(f'{{"m": {{"k{i}": 1}}}}\n' for i in range(7000)))
+    assert peak_mib(f"FROM '{path}' |> AGGREGATE count(m)") <= 160

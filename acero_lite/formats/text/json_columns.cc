@@ -98,7 +98,6 @@ class JsonColumn {
     const auto require = [&](bool holds) {
       if (!holds) Refuse(token);
     };
-    std::int64_t word = 0;
     switch (type_->id()) {
       case arrow::Type::NA:
         Refuse(token);
@@ -107,14 +106,13 @@ class JsonColumn {
         words_.push_back(token.text == "true" ? 1 : 0);
         break;
       case arrow::Type::INT64:
-        require(ParseInteger(token.text, word));
-        words_.push_back(word);
+        words_.push_back(Fitting(ParseJsonInteger(token.text), token));
         break;
       case arrow::Type::DOUBLE:
         require(token.kind == JsonKind::kNumber);
         if (!declared_ && LosesDigitsAsDouble(token.text))
           Refuse(token.text, " would lose digits as a DOUBLE, though not as a DECIMAL(38, 0)");
-        words_.push_back(std::bit_cast<std::int64_t>(ParseJsonNumber(token.text)));
+        words_.push_back(std::bit_cast<std::int64_t>(Fitting(ParseJsonNumber(token.text), token)));
         break;
       case arrow::Type::STRUCT:
         require(token.kind == JsonKind::kObject);
@@ -130,6 +128,12 @@ class JsonColumn {
         offsets_.push_back(static_cast<std::int32_t>(chars_.size()));
     }
     valid_.push_back(true);
+  }
+
+  template <class T>
+  T Fitting(std::optional<T> value, const JsonToken& token) const {
+    if (!value) Refuse(token);
+    return *value;
   }
 
   static std::string_view TextOf(JsonValue& value, const JsonToken& token) {
@@ -190,8 +194,7 @@ class JsonColumn {
         declared_ ? cast->EvaluatePlain({Batch{{texts}, rows()}, Layout(cast->columns()), pool_})
                   : CastArray(texts, type_, pool_);
     if (values.ok()) return values;
-    return DataError("column '", column_, "': ", values.status().message(),
-                     "; to read it as text, use json(..., types => {", column_, ": 'VARCHAR'})");
+    return DataError("column '", column_, "': ", values.status().message(), AsTextAdvice(column_));
   }
 
   const TypePtr type_;
@@ -209,28 +212,64 @@ class JsonColumn {
   PodVector<char> chars_{pool_};
 };
 
+int CountJsonPlaces(const arrow::DataType& type) {
+  int places = 1;
+  for (const FieldPtr& field : type.fields()) places += CountJsonPlaces(*field->type());
+  return places;
+}
+
 }  // namespace
 
-StatusOr<RecordBatchPtr> ConvertJson(const TextBlock& block, const arrow::Schema& schema,
-                                     std::span<const int> selected, const TextOptions& options,
-                                     Pool* pool) {
-  JsonColumn lines(arrow::struct_(schema.fields()), pool);
+JsonConverter::JsonConverter(const arrow::Schema& schema, std::vector<int> selected,
+                             const TextOptions& options, Pool* pool)
+    : line_type_(arrow::struct_(schema.fields())), selected_(std::move(selected)), pool_(pool) {
   arrow::FieldVector fields;
-  for (const int member : selected) {
-    const std::string& name = fields.emplace_back(schema.field(member))->name();
-    lines.Select(member, std::ranges::any_of(options.types, [&](const auto& declared) {
-                   return declared.first == name;
-                 }));
+  int places = 1;
+  for (const int member : selected_) {
+    const FieldPtr& field = fields.emplace_back(schema.field(member));
+    places += CountJsonPlaces(*field->type());
+    declared_.push_back(std::ranges::any_of(
+        options.types, [&](const auto& declared) { return declared.first == field->name(); }));
   }
-  const bool all = std::ssize(selected) == schema.num_fields();
+  selected_schema_ = arrow::schema(std::move(fields));
+  constexpr int kMostValues = 1 << 19;
+  lines_per_batch_ = std::max(kMostValues / places, 1);
+}
+
+StatusOr<RecordBatchPtr> JsonConverter::Next(const TextBlock& block, std::int64_t& offset) const {
+  const std::string_view rest = block.view().substr(offset);
+  std::size_t length = 0;
+  for (int line = 0; line < lines_per_batch_ && length < rest.size(); ++line)
+    length = std::min(rest.find('\n', length), rest.size() - 1) + 1;
+  offset += static_cast<std::int64_t>(length);
+  const std::string_view lines = rest.substr(0, length);
+
+  const auto start = [&] {
+    auto rows = std::make_unique<JsonColumn>(line_type_, pool_);
+    for (std::size_t i = 0; i < selected_.size(); ++i) rows->Select(selected_[i], declared_[i]);
+    return rows;
+  };
+  const auto finish = [&](JsonColumn& rows) -> StatusOr<RecordBatchPtr> {
+    arrow::ArrayDataVector columns;
+    for (const int member : selected_) {
+      TANDEM_ASSIGN_OR_RETURN(columns.emplace_back(), rows.FinishChild(member));
+    }
+    return arrow::RecordBatch::Make(selected_schema_, rows.rows(), std::move(columns));
+  };
+  const bool all = std::ssize(selected_) == line_type_->num_fields();
+  const auto rows = start();
   TANDEM_RETURN_IF_ERROR(
-      ForEachJsonLine(block, [&](JsonObject object) { lines.AppendMembers(object, all); }));
-  arrow::ArrayDataVector columns;
-  for (const int member : selected) {
-    TANDEM_ASSIGN_OR_RETURN(columns.emplace_back(), lines.FinishChild(member));
-  }
-  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), lines.rows(),
-                                  std::move(columns));
+      ForEachJsonLine(block, lines, [&](JsonObject object) { rows->AppendMembers(object, all); }));
+  StatusOr<RecordBatchPtr> batch = finish(*rows);
+  if (batch.ok()) return batch;
+  // A cast failed. Converting each line by itself finds which.
+  TANDEM_RETURN_IF_ERROR(ForEachJsonLine(block, lines, [&](JsonObject object) {
+    const auto row = start();
+    row->AppendMembers(object, all);
+    if (const Status status = finish(*row).status(); !status.ok())
+      throw JsonError(status.message());
+  }));
+  return batch;
 }
 
 }  // namespace tandem::acero_lite

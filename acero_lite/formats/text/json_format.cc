@@ -26,7 +26,7 @@ class JsonScanner final : public FileScanner {
   SchemaPtr schema() const override { return schema_; }
 
   Status Select(std::vector<int> columns) override {
-    columns_ = std::move(columns);
+    converter_.emplace(*schema_, std::move(columns), options_, context_.pool());
     return absl::OkStatus();
   }
 
@@ -35,10 +35,11 @@ class JsonScanner final : public FileScanner {
                                co_await reader_.Next(TextBlockBytes(context_), EndOfLastLine));
     if (!block) co_return std::optional<ScanUnit>();
     ScanUnit unit{.held_bytes = 3 * block->text.size(), .file_bytes = block->text.size()};
-    unit.load = [this, block = *std::move(block)]() -> Future<UnitReaderPtr> {
-      TANDEM_ASSIGN_OR_RETURN(RecordBatchPtr batch,
-                              ConvertJson(block, *schema_, columns_, options_, context_.pool()));
-      return MakeBatchUnitReader([batch]() mutable { return std::move(batch); }, context_);
+    unit.load = [this, block = *std::move(block)]() mutable -> Future<UnitReaderPtr> {
+      auto next = [this, block = std::move(block), offset = std::int64_t{0}]() mutable {
+        return offset == block.text.size() ? nullptr : converter_->Next(block, offset);
+      };
+      return MakeBatchUnitReader(std::move(next), context_);
     };
     co_return std::optional(std::move(unit));
   }
@@ -48,7 +49,7 @@ class JsonScanner final : public FileScanner {
   TextReader reader_;
   SchemaPtr schema_;
   TextOptions options_;
-  std::vector<int> columns_;
+  std::optional<JsonConverter> converter_;
 };
 
 class JsonFormat final : public FileFormat {

@@ -7,7 +7,6 @@
 
 #include "tandem/acero_lite/formats/text/json_columns.h"
 #include "tandem/acero_lite/formats/text/json_lines.h"
-#include "tandem/acero_lite/formats/text/spellings.h"
 
 namespace tandem::acero_lite {
 namespace {
@@ -40,7 +39,8 @@ class JsonShape {
   JsonShape& Child(std::string_view name) {
     if (const auto found = by_name_.find(name); found != by_name_.end()) return *found->second;
     if (std::ssize(children_) == kMaxColumns)
-      throw JsonError("the objects have more than the limit of ", kMaxColumns, " members");
+      throw JsonError("objects have more than the limit of ", kMaxColumns, " members",
+                      depth_ == 0 ? "" : AsTextAdvice(column_));
     JsonShape& child = *children_.emplace_back(std::make_unique<JsonShape>(
         std::string(name), depth_ == 0 ? std::string(name) : column_, depth_ + 1));
     by_name_.emplace(child.name_, &child);
@@ -53,8 +53,7 @@ class JsonShape {
     if (token.kind == JsonKind::kNumber) ObserveNumber(token.text);
     if (kind_ != JsonKind::kNull && kind_ != token.kind) {
       throw JsonError("column '", column_, "' has ", Describe(token.kind), " where it had ",
-                      Describe(kind_), "; to read it as text, use json(..., types => {", column_,
-                      ": 'VARCHAR'})");
+                      Describe(kind_), AsTextAdvice(column_));
     }
     kind_ = token.kind;
     if (kind_ >= JsonKind::kArray && depth_ >= kMaxJsonNesting)
@@ -67,7 +66,7 @@ class JsonShape {
   }
 
   void ObserveNumber(std::string_view text) {
-    if (std::int64_t integer = 0; ParseInteger(text, integer)) return;
+    if (ParseJsonInteger(text)) return;
     ParseJsonNumber(text);
     only_integers_ = false;
   }
@@ -120,8 +119,8 @@ class JsonShape {
 StatusOr<SchemaPtr> InferJsonSchema(const TextBlock& sample, const TextOptions& options) {
   JsonShape line("", "", 0);
   for (const auto& [name, type] : options.types) line.Declare(name, type);
-  TANDEM_RETURN_IF_ERROR(
-      ForEachJsonLine(sample, [&](JsonObject object) { line.ObserveMembers(object); }));
+  TANDEM_RETURN_IF_ERROR(ForEachJsonLine(sample, sample.view(),
+                                         [&](JsonObject object) { line.ObserveMembers(object); }));
   return arrow::schema(line.Fields());
 }
 

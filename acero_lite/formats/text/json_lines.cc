@@ -1,9 +1,12 @@
 #include "tandem/acero_lite/formats/text/json_lines.h"
 
 #include <array>
+#include <cmath>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 
 #include "tandem/acero_lite/formats/text/spellings.h"
 
@@ -11,23 +14,55 @@ namespace tandem::acero_lite {
 
 static_assert(kSlackBytes >= simdjson::SIMDJSON_PADDING);
 
+namespace {
+
+// The parsers also take forms such as 007 and +1, which may be codes.
+bool StartsAsJsonNumber(std::string_view text) {
+  absl::ConsumePrefix(&text, "-");
+  if (text.empty() || !absl::ascii_isdigit(text[0]))
+    return text == "NaN" || text == "Inf" || text == "Infinity";
+  return text[0] != '0' || text.size() == 1 || !absl::ascii_isdigit(text[1]);
+}
+
+// As when files that lack a last line break are joined.
+void VisitFurtherObjects(std::string_view text, absl::FunctionRef<void(JsonObject)> visit) {
+  simdjson::ondemand::parser parser;
+  simdjson::ondemand::document_stream objects =
+      parser.iterate_many(text.data(), text.size(), text.size() + 1);
+  for (auto object : objects) visit(object.get_object());
+  if (objects.truncated_bytes() > 0) throw JsonError("the value does not end on its line");
+}
+
+}  // namespace
+
 std::string_view Describe(JsonKind kind) {
   constexpr std::array kNames = {"null",     "a boolean", "a number",
                                  "a string", "an array",  "an object"};
   return kNames[static_cast<int>(kind)];
 }
 
-double ParseJsonNumber(std::string_view text) {
-  constexpr std::size_t kMostShownBytes = 40;
-  double value = 0;
-  if (ParseDouble(text, value)) return value;
-  throw JsonError("'", text.substr(0, kMostShownBytes),
-                  "' is not a JSON value, or is too large for a DOUBLE");
+std::optional<std::int64_t> ParseJsonInteger(std::string_view text) {
+  std::int64_t value = 0;
+  return StartsAsJsonNumber(text) && ParseInteger(text, value) ? std::optional(value)
+                                                               : std::nullopt;
 }
 
-Status ForEachJsonLine(const TextBlock& block, absl::FunctionRef<void(JsonObject)> visit) {
+std::optional<double> ParseJsonNumber(std::string_view text) {
+  constexpr std::size_t kMostShownBytes = 40;
+  double value = 0;
+  if (StartsAsJsonNumber(text)) {
+    if (ParseDouble(text, value)) return value;
+    // This takes what is out of range as zero or infinity.
+    if (absl::SimpleAtod(text, &value))
+      return std::isinf(value) ? std::nullopt : std::optional(value);
+  }
+  throw JsonError("'", text.substr(0, kMostShownBytes), "' is not a JSON value");
+}
+
+Status ForEachJsonLine(const TextBlock& block, std::string_view lines,
+                       absl::FunctionRef<void(JsonObject)> visit) {
   simdjson::ondemand::parser parser;
-  for (std::string_view line : absl::StrSplit(block.view(), '\n')) {
+  for (std::string_view line : absl::StrSplit(lines, '\n')) {
     line = absl::StripAsciiWhitespace(line);
     if (line.empty()) continue;
     const auto fail = [&](std::string_view cause) {
@@ -39,7 +74,8 @@ Status ForEachJsonLine(const TextBlock& block, absl::FunctionRef<void(JsonObject
     try {
       simdjson::ondemand::document document = parser.iterate(line, line.size() + kSlackBytes);
       visit(document.get_object());
-      if (!document.at_end()) return fail("more follows the object on its line");
+      if (!document.at_end())
+        VisitFurtherObjects({document.current_location().value(), line.end()}, visit);
     } catch (const JsonError& error) {
       return fail(error.what());
     } catch (const simdjson::simdjson_error& error) {

@@ -1,10 +1,12 @@
 // Walks JSON lines with simdjson, which leaves each value as text until it is asked for.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/ascii.h"
 #include "simdjson.h"
 
 #include "tandem/acero_lite/formats/text/text_reader.h"
@@ -26,7 +28,7 @@ enum class JsonKind { kNull, kBoolean, kNumber, kString, kArray, kObject };
 // and a number's text is not yet known to be valid.
 struct JsonToken {
   explicit JsonToken(JsonValue& value) : text(value.raw_json_token()) {
-    while (!text.empty() && text.back() <= ' ') text.remove_suffix(1);
+    text = absl::StripTrailingAsciiWhitespace(text);
     kind = text.starts_with('"')               ? JsonKind::kString
            : text.starts_with('{')             ? JsonKind::kObject
            : text.starts_with('[')             ? JsonKind::kArray
@@ -39,13 +41,21 @@ struct JsonToken {
   JsonKind kind;
 };
 
+inline std::string AsTextAdvice(std::string_view column) {
+  return absl::StrCat("; to read it as text, use json(..., types => {", column, ": 'VARCHAR'})");
+}
+
 // With its article, as in "a string".
 std::string_view Describe(JsonKind kind);
 
-// Throws unless the text is a number.
-double ParseJsonNumber(std::string_view text);
+// Nothing unless the text is an integer that fits.
+std::optional<std::int64_t> ParseJsonInteger(std::string_view text);
+// Throws unless the text is a number. Nothing if it is too large.
+std::optional<double> ParseJsonNumber(std::string_view text);
 
-// Visits the object on each line that is not blank. An error names its line.
-Status ForEachJsonLine(const TextBlock& block, absl::FunctionRef<void(JsonObject)> visit);
+// Visits each object in `lines`, which lie in `block`. An error names its line. Values that the
+// visitor passes over, or takes as raw text, are checked only for balance.
+Status ForEachJsonLine(const TextBlock& block, std::string_view lines,
+                       absl::FunctionRef<void(JsonObject)> visit);
 
 }  // namespace tandem::acero_lite
