@@ -23,7 +23,7 @@ print(usage.ru_maxrss // 1024)
 sys.exit(status != (9 if stall else 0))
 """
 
-_ACERO = "import sys, time, pyarrow.dataset as ds; rows = ds.dataset(sys.argv[1]).scanner(); "
+_ACERO = "import os, sys, time, pyarrow.dataset as ds; rows = ds.dataset(sys.argv[1]).scanner(); "
 
 
 def peak_mib(*command: object, stall_seconds: float = 0, **options: Any) -> int:
@@ -50,7 +50,8 @@ def peaks(root: Path, tandem: Path) -> Iterator[tuple[str, int, int | None]]:
         acero("batches = rows.to_batches(); next(batches); time.sleep(99)", STALL_SECONDS),
     )
     yield "stalled_ten_times", ours(root / "ten_times", "", stall_seconds=STALL_SECONDS), None
-    yield "first_ten_rows", ours(lineitem, "|> LIMIT 10"), acero("rows.head(10)")
+    # An ordinary exit can crash Acero's scan, which is still running.
+    yield "first_ten_rows", ours(lineitem, "|> LIMIT 10"), acero("rows.head(10); os._exit(0)")
     for name, stage in {
         "sort": "ORDER BY l_extendedprice",
         "aggregate": "AGGREGATE sum(l_tax) GROUP BY l_orderkey, l_comment",
