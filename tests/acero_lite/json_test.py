@@ -113,6 +113,7 @@ def test_numbers_that_are_not_finite():
         (b'{"x": 1}, {"x": 2}', ""),
         (b'{"x": 1} {"x": {"k": 2}', ""),
         ('{"x": 12€}'.encode(), "'12€' is not a JSON value"),
+        (b'{"x": 0x10}', "'0x10' is not a JSON value"),
         (b'{"x": 007}', "'007' is not a JSON value"),
         (b'{"x": 1, "d": "soon"}', "'soon'"),
         (b'{"x": 1 "s": "a"}', "not valid JSON"),

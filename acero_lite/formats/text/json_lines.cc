@@ -52,8 +52,8 @@ std::optional<double> ParseJsonNumber(std::string_view text) {
   double value = 0;
   if (StartsAsJsonNumber(text)) {
     if (ParseDouble(text, value)) return value;
-    // This takes what is out of range as zero or infinity.
-    if (absl::SimpleAtod(text, &value))
+    // This takes what is out of range as zero or infinity, but would take hexadecimal too.
+    if (text.find_first_of("xX") == std::string_view::npos && absl::SimpleAtod(text, &value))
       return std::isinf(value) ? std::nullopt : std::optional(value);
   }
   throw JsonError("'", text.substr(0, kMostShownBytes), "' is not a JSON value");
