@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "arrow/compute/api_scalar.h"
 
+#include "tandem/acero_lite/data/month_names.h"
 #include "tandem/acero_lite/expr/function_table.h"
 #include "tandem/acero_lite/expr/type_names.h"
 
@@ -85,9 +86,6 @@ bool IsCommonFormat(std::string_view format) {
 }
 
 void PrintTime(std::string_view format, std::chrono::sys_seconds time, PodVector<char>& out) {
-  static constexpr std::array<std::string_view, 12> kMonths = {
-      "January", "February", "March",     "April",   "May",      "June",
-      "July",    "August",   "September", "October", "November", "December"};
   static constexpr std::array<std::string_view, 7> kWeekdays = {
       "Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"};
   const auto day = std::chrono::floor<std::chrono::days>(time);
@@ -99,7 +97,7 @@ void PrintTime(std::string_view format, std::chrono::sys_seconds time, PodVector
       out.push_back(format[i]);
     } else if (const char code = format[++i]; absl::StrContains("bBaA", code)) {
       const std::string_view name = absl::ascii_tolower(code) == 'b'
-                                        ? kMonths[month - 1]
+                                        ? kMonthNames[month - 1]
                                         : kWeekdays[std::chrono::weekday(day).c_encoding()];
       out.Append(absl::ascii_islower(code) ? name.substr(0, 3) : name);
     } else {
@@ -114,7 +112,7 @@ void PrintTime(std::string_view format, std::chrono::sys_seconds time, PodVector
   }
 }
 
-// Arrow sends every value through a stream and a locale, which takes ten times as long.
+// Arrow sends every value through a stream and a locale, which takes several times as long.
 Bound CommonStrftime(BoundPtr value, const std::string& format) {
   constexpr std::int64_t kFurthestSecond = std::int64_t{30'000} * 365 * 86'400;
   TANDEM_ASSIGN_OR_RETURN(value, MakeLocalTime(value));

@@ -36,7 +36,9 @@ std::optional<RangeIndex> RangeIndex::Make(const JoinSpec& spec, const JoinTable
   for (const Batch& batch : table.batches()) {
     const Rows rows{batch, spec.build.layout, index.pool_};
     const auto starts = BoundWords::Evaluate(*(spec.start ? spec.start : spec.end)->build, rows);
-    const auto ends = BoundWords::Evaluate(*(spec.end ? spec.end : spec.start)->build, rows);
+    std::optional<StatusOr<BoundWords>> second;  // With one bound, each range is a point.
+    if (spec.start && spec.end) second = BoundWords::Evaluate(*spec.end->build, rows);
+    const StatusOr<BoundWords>& ends = second ? *second : starts;
     if (!starts.ok() || !ends.ok()) return std::nullopt;
     for (std::int64_t row = 0; row < batch.rows; ++row, ++entry) {
       if (starts->valid[row] && ends->valid[row])

@@ -187,12 +187,14 @@ class JsonColumn {
     }
   }
 
+  StatusOr<ArrayPtr> CastAsDeclared(const ArrayPtr& texts) const {
+    TANDEM_ASSIGN_OR_RETURN(const BoundPtr cast, MakeCast(MakeColumnRef(0, arrow::utf8()), type_));
+    return cast->EvaluatePlain({Batch{{texts}, rows()}, Layout(cast->columns()), pool_});
+  }
+
   // Only a declared type gives its zone to a time without one.
   StatusOr<ArrayPtr> CastTexts(const ArrayPtr& texts) const {
-    TANDEM_ASSIGN_OR_RETURN(const BoundPtr cast, MakeCast(MakeColumnRef(0, arrow::utf8()), type_));
-    StatusOr<ArrayPtr> values =
-        declared_ ? cast->EvaluatePlain({Batch{{texts}, rows()}, Layout(cast->columns()), pool_})
-                  : CastArray(texts, type_, pool_);
+    StatusOr<ArrayPtr> values = declared_ ? CastAsDeclared(texts) : CastArray(texts, type_, pool_);
     if (values.ok()) return values;
     return DataError("column '", column_, "': ", values.status().message(), AsTextAdvice(column_));
   }

@@ -11,6 +11,8 @@
 #include "absl/time/civil_time.h"
 #include "absl/time/time.h"
 
+#include "tandem/acero_lite/data/month_names.h"
+
 namespace tandem::acero_lite {
 namespace {
 
@@ -63,15 +65,12 @@ class DateReader {
   }
 
   Part NumberOrMonth() {
-    constexpr std::array<std::string_view, 12> kMonths = {
-        "january", "february", "march",     "april",   "may",      "june",
-        "july",    "august",   "september", "october", "november", "december"};
     const std::string_view word(rest_.begin(),
                                 std::ranges::find_if_not(rest_, absl::ascii_isalpha));
     if (word.empty()) return Number(4);
     rest_.remove_prefix(word.size());
     for (int month = 0; month < 12 && word.size() >= 3; ++month) {
-      if (absl::StartsWithIgnoreCase(kMonths[month], word)) return {month + 1, 0};
+      if (absl::StartsWithIgnoreCase(kMonthNames[month], word)) return {month + 1, 0};
     }
     return {};
   }
